@@ -1,0 +1,1 @@
+"""The client side: studies, rounds and the optimizer loop."""

@@ -1,0 +1,1 @@
+"""Distributed scoring workers for optimizer loops."""

@@ -1,0 +1,1 @@
+"""The private Postgres and Redis that serve when no URLs are set."""

@@ -1,0 +1,1 @@
+"""The scoring contract and the promotion rule. Pure: nothing here talks to a server."""

@@ -1,0 +1,1 @@
+"""The Postgres store: its tables, its migrations and every query against it."""

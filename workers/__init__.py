@@ -1,0 +1,1 @@
+"""What a worker serves, and the supervised processes that run scorers."""
