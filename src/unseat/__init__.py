@@ -1,1 +1,70 @@
 """Distributed scoring workers for optimizer loops."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from unseat.errors import InputError, Retry, ScoringFailed, UnseatError
+    from unseat.scoring.cache import MemoryStore, ScoreCache, Store
+    from unseat.scoring.calling import score_candidates
+    from unseat.scoring.options import scorer
+    from unseat.scoring.promotion import best_of
+    from unseat.scoring.runtime import Memo
+    from unseat.scoring.score import Score, Scorer
+    from unseat.scoring.values import artifact_key
+
+# Loaded on first use: the scoring contract must not pay for Celery or a database driver.
+_HOMES = {
+    "Client": "orchestrator.client",
+    "Counts": "store.records",
+    "Failure": "orchestrator.results",
+    "InputError": "errors",
+    "Memo": "scoring.runtime",
+    "MemoryStore": "scoring.cache",
+    "PostgresStore": "store.postgres_store",
+    "Retry": "errors",
+    "Round": "orchestrator.rounds",
+    "RoundResult": "orchestrator.results",
+    "Score": "scoring.score",
+    "ScoreCache": "scoring.cache",
+    "Scorer": "scoring.score",
+    "ScoringFailed": "errors",
+    "Store": "scoring.cache",
+    "Study": "orchestrator.studies",
+    "UnseatError": "errors",
+    "artifact_key": "scoring.values",
+    "best_of": "scoring.promotion",
+    "connect": "orchestrator.client",
+    "score_candidates": "scoring.calling",
+    "scorer": "scoring.options",
+}
+
+__all__ = [
+    "InputError",
+    "Memo",
+    "MemoryStore",
+    "Retry",
+    "Score",
+    "ScoreCache",
+    "Scorer",
+    "ScoringFailed",
+    "Store",
+    "UnseatError",
+    "artifact_key",
+    "best_of",
+    "score_candidates",
+    "scorer",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unseat' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"unseat.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,73 @@
+"""Problems as JSON, and back into the type that a scorer's annotation asks for."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from unseat.errors import InputError
+from unseat.limits import MAX_PROBLEM_BYTES
+from unseat.scoring.sources import innermost
+from unseat.scoring.values import encode
+
+
+def problem_as_json(problem: Any) -> Any:
+    """A dataclass or Pydantic model as the JSON that rebuilds it; any other value as it is."""
+    if not _is_structured(type(problem)):
+        return problem
+    from pydantic import PydanticUserError, TypeAdapter
+
+    try:
+        return TypeAdapter(type(problem)).dump_python(
+            problem, mode="json", round_trip=True, by_alias=True
+        )
+    except (PydanticUserError, ValueError) as error:
+        raise InputError(
+            f"The problem, a {type(problem).__name__}, cannot be written as JSON: {error}"
+        ) from None
+
+
+def encode_problem(problem: Any) -> tuple[str, str]:
+    return encode(problem_as_json(problem), "problem", MAX_PROBLEM_BYTES)
+
+
+def rebuild_problem(function: Callable[..., Any], problem: Any) -> Any:
+    """`problem` as the dataclass or model on the scorer's second parameter, if there is one."""
+    wanted = problem_type(function)
+    if wanted is None or _is_structured(type(problem)):
+        return problem
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(wanted).validate_json(encode_problem(problem)[1])
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(['problem', *map(str, fault['loc'])])}: {fault['msg']}"
+            for fault in error.errors()[:5]
+        )
+        raise InputError(f"The problem does not fit what the scorer takes. {faults}.") from None
+
+
+def problem_type(function: Callable[..., Any]) -> Any:
+    """The annotation of the second parameter, if it is or allows a dataclass or a model."""
+    try:
+        annotation = list(inspect.signature(function).parameters.values())[1].annotation
+        if isinstance(annotation, str):
+            # This annotation alone: the others may name types imported only for type checking.
+            inner = innermost(function)
+            scope = (inner.__call__ if inspect.isclass(inner) else inner).__globals__
+            holder: Any = type("Holder", (), {"__annotations__": {"problem": annotation}})
+            annotation = typing.get_type_hints(holder, scope, scope)["problem"]
+    except (IndexError, ValueError, NameError, AttributeError):
+        return None
+    choices = (annotation, *typing.get_args(annotation))
+    return annotation if any(_is_structured(choice) for choice in choices) else None
+
+
+def _is_structured(kind: Any) -> bool:
+    return isinstance(kind, type) and (
+        dataclasses.is_dataclass(kind) or hasattr(kind, "__pydantic_validator__")
+    )
