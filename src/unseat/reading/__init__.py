@@ -1,1 +1,14 @@
-"""The one layer through which users' files are read."""
+"""Users' files, as people save them. Every fault is an InputError that names its place."""
+
+from unseat.reading.files import read_candidate, read_candidates, read_rows, read_value
+from unseat.reading.sizes import parse_size
+from unseat.reading.text import read_text
+
+__all__ = [
+    "parse_size",
+    "read_candidate",
+    "read_candidates",
+    "read_rows",
+    "read_text",
+    "read_value",
+]

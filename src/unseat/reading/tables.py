@@ -1,0 +1,178 @@
+"""CSV as spreadsheets and people write it: any usual delimiter, a title, blank rows."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, tee
+from typing import Any
+
+from unseat.errors import InputError
+from unseat.limits import MAX_CANDIDATE_BYTES
+from unseat.reading.text import fault, log, over_limit
+
+DELIMITERS = ",;\t"
+
+Row = tuple[int, list[str]]
+
+_SAMPLE_CHARACTERS = 8000
+_TITLE_ROWS = 10
+_WORDS = {"": None, "true": True, "false": False}
+_NUMBER = re.compile(
+    r"(?P<integer>0|-?[1-9][0-9]*)"
+    r"|(?P<float>-?(?:0|[1-9][0-9]*|(?=\.))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?(?<=[0-9]))"
+    r"|(?P<comma>-?(?:[0-9]+|[0-9]{1,3}(?:[. \xa0\u202f][0-9]{3})+),[0-9]+(?:[eE][-+]?[0-9]+)?"
+    r"|-?[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?)"
+)
+
+
+def parse_table(
+    lines: Iterator[str], name: str, required: Sequence[str], optional: Sequence[str], typed: bool
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each row's line number and its cells by header."""
+    lines, preview = tee(lines)
+    delimiter = _delimiter(preview)
+    del preview  # Or it would keep every line that follows.
+    rows = _rows(lines, delimiter, name)
+    top = list(islice(rows, _TITLE_ROWS))
+    if not top:
+        return
+    start = _find_header(top, required)
+    header_line, header = top[start]
+    if start:
+        log.warning("%s: the header is on line %d; what is above is skipped.", name, header_line)
+    if all(_NUMBER.fullmatch(cell.strip()) for cell in header):
+        raise fault(name, header_line, "numbers stand where the header should. Add column names.")
+    columns = respell([cell.strip() for cell in header], required, optional, name, header_line)
+    while not columns[-1]:
+        columns.pop()
+    width = len(columns)
+    unnamed = [index for index, column in enumerate(columns) if not column]
+    # Someone who types "a, b" in the header means no space before the values either.
+    is_spaced = width > 1 and all(cell.startswith(" ") for cell in header[1:width])
+    for line, cells in chain(top[start + 1 :], rows):
+        if len(cells) != width and (len(cells) < width or "".join(cells[width:]).strip()):
+            raise fault(name, line, _wrong_width(len(cells), width))
+        if is_spaced:
+            cells = [cell.strip() for cell in cells]
+        row: dict[str, Any] = dict(zip(columns, cells, strict=False))
+        if unnamed:
+            if not required and any(cells[index].strip() for index in unnamed):
+                raise fault(name, header_line, "a column has no header. Name it or delete it.")
+            del row[""]
+        if typed:
+            row = {column: _typed(cell, name, line) for column, cell in row.items()}
+        yield line, row
+
+
+def respell(
+    columns: Iterable[str], required: Sequence[str], optional: Sequence[str], name: str, line: int
+) -> list[str]:
+    """Give known columns the caller's spelling, and check that each is there just once."""
+    known = {_fold(column): column for column in (*required, *optional)}
+    respelled = [known.get(_fold(column), column) for column in columns]
+    for column, count in Counter(respelled).items():
+        if column and count > 1:
+            raise fault(name, line, f"the column {column!r} appears twice. Rename or delete one.")
+    for column in required:
+        if column not in respelled:
+            found = ", ".join(repr(other[:40]) for other in respelled[:20])
+            raise fault(name, line, f"there is no column {column!r} among {found}. Add it.")
+    return respelled
+
+
+def _fold(column: str) -> str:
+    return column.strip().casefold().replace(" ", "_").replace("-", "_")
+
+
+def _rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Row]:
+    """Yield each row that is not blank, with the line on which it starts."""
+    line = 1
+    size = 0
+
+    def bounded_lines() -> Iterator[str]:
+        nonlocal size
+        for text in lines:
+            size += len(text)
+            if size > MAX_CANDIDATE_BYTES:
+                raise fault(name, line, f"the row {over_limit(MAX_CANDIDATE_BYTES)}")
+            size += 1
+            yield text + "\n"
+
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CANDIDATE_BYTES))
+    reader = csv.reader(bounded_lines(), delimiter=delimiter, strict=True)
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield line, cells
+            line = reader.line_num + 1
+            size = 0
+    except csv.Error:
+        problem = 'a quoted cell does not end properly. Close it, and write a quote inside as "".'
+        raise fault(name, line, problem) from None
+
+
+def _delimiter(lines: Iterator[str]) -> str:
+    import clevercsv
+
+    sample = ""
+    for text in lines:
+        # The semicolons that end a column of SQL statements part nothing.
+        sample += text[:_SAMPLE_CHARACTERS].rstrip(";") + "\n"
+        if len(sample) > _SAMPLE_CHARACTERS:
+            break
+    dialect = clevercsv.Detector().detect(sample, delimiters=list(DELIMITERS))
+    return (dialect and dialect.delimiter) or ","
+
+
+def _find_header(top: list[Row], required: Sequence[str]) -> int:
+    """The index of the header among the first rows. Rows above it are a title."""
+    if required:
+        wanted = set(map(_fold, required))
+        matches = [len(wanted.intersection(map(_fold, cells))) for _, cells in top]
+        if any(matches):
+            return matches.index(max(matches))
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in top]
+    widest = filled.index(max(filled))
+    line, header = top[widest]
+    if widest == 0 or any(_NUMBER.fullmatch(cell.strip()) for cell in header):
+        return 0
+    is_one_cell = all(filled[index] == 1 and top[index][1][0] for index in range(widest))
+    is_set_apart = line > top[widest - 1][0] + 1 and filled[widest - 1] < filled[widest]
+    has_rows = widest + 1 < len(top) and all(len(row) == len(header) for _, row in top[widest:])
+    return widest if has_rows and (is_one_cell or is_set_apart) else 0
+
+
+def _wrong_width(found: int, width: int) -> str:
+    fix = (
+        "Write decimals with a point, and quote text that holds the delimiter."
+        if found > width
+        else "Add the missing cells, even if they are empty."
+    )
+    return f"the row has {found} cell{'s' * (found != 1)} but the header has {width}. {fix}"
+
+
+def _typed(cell: str, name: str, line: int) -> Any:
+    text = cell.strip()
+    number = _NUMBER.fullmatch(text)
+    if number is None:
+        return _WORDS.get(text.lower(), cell)
+    if number.lastgroup == "comma":
+        raise _ambiguous_comma(text, name, line)
+    if number.lastgroup == "integer":
+        return int(text) if len(text) <= sys.int_info.default_max_str_digits else cell
+    value = float(text)
+    return value if math.isfinite(value) else cell
+
+
+def _ambiguous_comma(text: str, name: str, line: int) -> InputError:
+    return fault(
+        name,
+        line,
+        f"{text[:60]!r} has a decimal comma or a thousands separator. Write numbers like 1234.5, "
+        "or use JSON Lines if this is text.",
+    )
