@@ -115,6 +115,13 @@ def test_the_type_of_a_csv_cell(save, cell, value):
     assert list(read_rows(path, typed=False)) == [(2, {"id": "1", "cell": cell})]
 
 
+def test_a_column_of_both_numbers_and_text_is_announced_once(save, caplog):
+    path = save("prices.csv", "id,price\n1,7.5\n2,\n3,$8\n4,n/a\n")
+    assert [row["price"] for row in read_candidates(path)] == [7.5, None, "$8", "n/a"]
+    [message] = caplog.messages
+    assert "line 4: the column 'price' mixes numbers and text" in message
+
+
 def test_a_single_column_keeps_its_semicolons_and_quoted_commas(save):
     queries = ["SELECT 1;", "SELECT a, b FROM t;", "SELECT 2;"]
     path = save("queries.csv", 'query\nSELECT 1;\n"SELECT a, b FROM t;"\nSELECT 2;\n')

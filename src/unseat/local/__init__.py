@@ -1,1 +1,5 @@
-"""The private Postgres and Redis that serve when no URLs are set."""
+"""The private Postgres and Redis that commands use when no URLs are set."""
+
+from unseat.local.servers import PrivateServers, default_home, private_servers
+
+__all__ = ["PrivateServers", "default_home", "private_servers"]

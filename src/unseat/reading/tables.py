@@ -6,7 +6,7 @@ import csv
 import math
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, tee
 from typing import Any
@@ -21,6 +21,7 @@ Row = tuple[int, list[str]]
 
 _SAMPLE_CHARACTERS = 8000
 _TITLE_ROWS = 10
+_SHAPES_KEPT = 100
 _WORDS = {"": None, "true": True, "false": False}
 _NUMBER = re.compile(
     r"(?P<integer>0|-?[1-9][0-9]*)"
@@ -54,6 +55,7 @@ def parse_table(
     unnamed = [index for index, column in enumerate(columns) if not column]
     # Someone who types "a, b" in the header means no space before the values either.
     is_spaced = width > 1 and all(cell.startswith(" ") for cell in header[1:width])
+    mixed = _MixedColumns(name)
     for line, cells in chain(top[start + 1 :], rows):
         if len(cells) != width and (len(cells) < width or "".join(cells[width:]).strip()):
             raise fault(name, line, _wrong_width(len(cells), width))
@@ -66,7 +68,32 @@ def parse_table(
             del row[""]
         if typed:
             row = {column: _typed(cell, name, line) for column, cell in row.items()}
+            mixed.notice(row, line)
         yield line, row
+
+
+class _MixedColumns:
+    """Warns once about a column of both numbers and text: `$7.50` among prices, `007` among ids."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._shapes: set[tuple[type, ...]] = set()
+        self._types: defaultdict[str, set[type]] = defaultdict(set)
+        self._warned: set[str] = set()
+
+    def notice(self, row: dict[str, Any], line: int) -> None:
+        shape = tuple(map(type, row.values()))
+        if shape in self._shapes:
+            return
+        if len(self._shapes) < _SHAPES_KEPT:
+            self._shapes.add(shape)
+        for column, value in row.items():
+            types = self._types[column]
+            types.add(type(value))
+            if str in types and types & {int, float} and column not in self._warned:
+                self._warned.add(column)
+                message = "%s, line %d: the column %r mixes numbers and text. This cell is %.60r."
+                log.warning(message, self._name, line, column, value)
 
 
 def respell(
@@ -157,7 +184,7 @@ def _wrong_width(found: int, width: int) -> str:
 
 
 def _typed(cell: str, name: str, line: int) -> Any:
-    text = cell.strip()
+    text = cell.strip().replace("\N{MINUS SIGN}", "-")
     number = _NUMBER.fullmatch(text)
     if number is None:
         return _WORDS.get(text.lower(), cell)

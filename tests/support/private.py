@@ -1,0 +1,16 @@
+"""Find the processes that belong to the private servers of one UNSEAT_HOME."""
+
+from contextlib import suppress
+
+import psutil
+
+
+def processes_of(home):
+    """Every live process that has a file under `home` open, other than this one."""
+    prefix = f"{home.resolve()}/servers/"
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if any(file.path.startswith(prefix) for file in process.open_files()):
+                found.append(process)
+    return [process for process in found if process != psutil.Process()]
