@@ -1,8 +1,6 @@
 """Real Postgres and Redis servers on loopback, for tests and benchmarks."""
 
-import functools
 import itertools
-import os
 import shutil
 import signal
 import socket
@@ -18,9 +16,11 @@ import psycopg
 import redis
 from psycopg import sql
 
-from unseat.local import conda
+from support.programs import default_postgres, newest_postgres, program
 from unseat.local.account import as_postgres_user, give_to_postgres_user
-from unseat.local.programs import find_postgres, find_redis
+from unseat.local.programs import find_redis
+
+__all__ = ["PostgresServer", "RedisServer", "free_port", "newest_postgres", "program", "wait_until"]
 
 # Its standard input closes when the test process ends, however it ends.
 _WATCHDOG = 'read -r _; kill -s "$1" "$2"; sleep 1; rm -rf "$3"'
@@ -42,22 +42,6 @@ def wait_until(condition, timeout=60, what=None):
         time.sleep(pause)
         pause = min(pause * 1.5, 0.2)
     return result
-
-
-def program(name, package=None):
-    """The machine's own program of this name, or else the one in a conda-forge package."""
-    found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
-    return Path(found) if found else conda.install(package or name) / name
-
-
-def newest_postgres():
-    """The bin folder of conda-forge's newest Postgres, for `PostgresServer(bin_folder=...)`."""
-    return conda.install("postgresql")
-
-
-@functools.cache
-def default_postgres():
-    return find_postgres()
 
 
 class Server:

@@ -1,0 +1,44 @@
+# Each target sets up what it needs, from Python 3.11+ and make.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint bench chaos pins
+
+demo: .venv/has-unseat
+	@$(BIN)/unseat demo
+
+test: .venv/has-tools
+	cd tests && ../$(BIN)/python -m support.programs
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -ra $(ARGS)
+
+lint: .venv/has-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-tools
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+chaos: .venv/has-tools
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+# Pins what pyproject.toml newly asks for. ARGS=--upgrade moves the existing pins too.
+pins: .venv/has-tools
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command "make pins" --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("unseat needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-unseat: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing unseat in .venv (once, about a minute)" >&2
+	@$(PIP) --editable .
+	@touch $@
+
+.venv/has-tools: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing unseat and its development tools in .venv (once, about two minutes)" >&2
+	@$(PIP) --editable '.[dev]'
+	@touch $@ .venv/has-unseat
