@@ -34,6 +34,12 @@ def unpack(name, *packages):
     known = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     folders = dict.fromkeys(filter(None, [*known, *map(str, libraries)]))
     os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(folders)
+    if (root / "etc/fonts/fonts.conf").exists():  # The machine has no fonts for a browser.
+        fonts = root / "fonts.conf"
+        if not fonts.exists():
+            folders = f"<dir>{root}/usr/share/fonts</dir><cachedir>{root}/fonts</cachedir>"
+            fonts.write_text(f"<fontconfig>{folders}</fontconfig>")
+        os.environ["FONTCONFIG_FILE"] = str(fonts)
     return root
 
 
