@@ -8,6 +8,7 @@ import psutil
 import psycopg
 import pytest
 
+from support.private import is_alive
 from support.proxy import Proxy
 from support.servers import RedisServer, wait_until
 
@@ -51,4 +52,4 @@ def test_a_server_dies_with_the_process_that_started_it():
     ) as owner:
         server = psutil.Process(int(owner.stdout.readline()))
         owner.communicate(b"\n")
-    assert wait_until(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
+    assert wait_until(lambda: not is_alive(server))

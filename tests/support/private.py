@@ -14,3 +14,10 @@ def processes_of(home):
             if any(file.path.startswith(prefix) for file in process.open_files()):
                 found.append(process)
     return [process for process in found if process != psutil.Process()]
+
+
+def is_alive(process):
+    """A zombie is not: in a container nothing may be there to reap it."""
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
