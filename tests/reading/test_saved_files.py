@@ -130,6 +130,12 @@ def test_a_single_column_keeps_its_semicolons_and_quoted_commas(save):
     assert [row["query"] for row in read_candidates(path)] == [f"SELECT {n};" for n in (1, 2, 3)]
 
 
+@pytest.mark.parametrize("title", ["", "Sweep\n"])
+def test_the_header_decides_the_delimiter_whatever_the_cells_hold(save, title):
+    path = save("a.tsv", f"{title}id\tkeys\n" + "1\ta;b;c;d, e, f\n" * 50)
+    assert list(read_candidates(path)) == [{"id": 1, "keys": "a;b;c;d, e, f"}] * 50
+
+
 def test_known_columns_match_in_any_case_below_a_title(save):
     table = save("stats.csv", 'Top queries, May\nQuery;CALLS;Note\n"a\nb";2;x\nc;3;y\n')
     assert list(read_rows(table, required=["query"], optional=["calls"])) == [

@@ -22,6 +22,7 @@ Row = tuple[int, list[str]]
 _SAMPLE_CHARACTERS = 8000
 _TITLE_ROWS = 10
 _SHAPES_KEPT = 100
+_QUOTED = re.compile(r'(?<![^,;\t\n])(?:"[^"]*(?:"|\Z))+')
 _WORDS = {"": None, "true": True, "false": False}
 _NUMBER = re.compile(
     r"(?P<integer>0|-?[1-9][0-9]*)"
@@ -36,7 +37,7 @@ def parse_table(
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each row's line number and its cells by header."""
     lines, preview = tee(lines)
-    delimiter = _delimiter(preview)
+    delimiter = _delimiter(preview, required)
     del preview  # Or it would keep every line that follows.
     rows = _rows(lines, delimiter, name)
     top = list(islice(rows, _TITLE_ROWS))
@@ -143,17 +144,32 @@ def _rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Row]:
         raise fault(name, line, problem) from None
 
 
-def _delimiter(lines: Iterator[str]) -> str:
+def _delimiter(lines: Iterator[str], required: Sequence[str]) -> str:
+    """Choose among the delimiters in the header. Cells are full of the others, as prose or SQL."""
     import clevercsv
 
     sample = ""
     for text in lines:
-        # The semicolons that end a column of SQL statements part nothing.
-        sample += text[:_SAMPLE_CHARACTERS].rstrip(";") + "\n"
+        sample += text[:_SAMPLE_CHARACTERS] + "\n"
         if len(sample) > _SAMPLE_CHARACTERS:
             break
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(DELIMITERS))
-    return (dialect and dialect.delimiter) or ","
+    header = _QUOTED.sub("x", _header_text(sample.split("\n"), required))
+    possible = [delimiter for delimiter in DELIMITERS if delimiter in header] or [","]
+    dialect = clevercsv.Detector().detect(_QUOTED.sub("x", sample), delimiters=possible)
+    return (dialect and dialect.delimiter) or possible[0]
+
+
+def _header_text(lines: list[str], required: Sequence[str]) -> str:
+    """The line that looks most like a header, before any is split into cells."""
+    for text in lines[:_TITLE_ROWS] if required else ():
+        if _fold(required[0]) in map(_fold, re.split(f'["{DELIMITERS}]', text)):
+            return text
+    lines = _QUOTED.sub("x", "\n".join(lines)).split("\n")[:_TITLE_ROWS]
+    bare = [text.strip(f" {DELIMITERS}") for text in lines]
+    parted = [index for index, text in enumerate(bare) if set(text) & set(DELIMITERS)]
+    if len(parted) > 1 and not bare[parted[0] + 1] and any(bare[parted[1] + 1 : parted[1] + 2]):
+        del parted[0]  # A title with a comma, set apart by a blank line.
+    return lines[parted[0] if parted else 0]
 
 
 def _find_header(top: list[Row], required: Sequence[str]) -> int:
