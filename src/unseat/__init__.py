@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from unseat.scoring.cache import MemoryStore, ScoreCache, Store
     from unseat.scoring.calling import score_candidates
     from unseat.scoring.options import scorer
+    from unseat.scoring.pareto import pareto_front
     from unseat.scoring.promotion import best_of
     from unseat.scoring.runtime import Memo
     from unseat.scoring.score import Score, Scorer
@@ -37,6 +38,7 @@ _HOMES = {
     "artifact_key": "scoring.values",
     "best_of": "scoring.promotion",
     "connect": "orchestrator.client",
+    "pareto_front": "scoring.pareto",
     "score_candidates": "scoring.calling",
     "scorer": "scoring.options",
 }
@@ -54,6 +56,7 @@ __all__ = [
     "UnseatError",
     "artifact_key",
     "best_of",
+    "pareto_front",
     "score_candidates",
     "scorer",
 ]

@@ -1,0 +1,1 @@
+"""The built-in scorers that run a program: `command` and `tests`."""

@@ -1,0 +1,1 @@
+"""Outputs against labels: the metrics, and the `dataset` scorer."""
