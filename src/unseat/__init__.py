@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unseat.errors import InputError, Retry, ScoringFailed, UnseatError
+    from unseat.scorers.combinators import combine, stages
     from unseat.scoring.cache import MemoryStore, ScoreCache, Store
     from unseat.scoring.calling import score_candidates
     from unseat.scoring.options import scorer
@@ -37,10 +38,12 @@ _HOMES = {
     "UnseatError": "errors",
     "artifact_key": "scoring.values",
     "best_of": "scoring.promotion",
+    "combine": "scorers.combinators",
     "connect": "orchestrator.client",
     "pareto_front": "scoring.pareto",
     "score_candidates": "scoring.calling",
     "scorer": "scoring.options",
+    "stages": "scorers.combinators",
 }
 
 __all__ = [
@@ -56,9 +59,11 @@ __all__ = [
     "UnseatError",
     "artifact_key",
     "best_of",
+    "combine",
     "pareto_front",
     "score_candidates",
     "scorer",
+    "stages",
 ]
 
 

@@ -2,9 +2,9 @@
 
 #: Name -> `module:function`.
 BUILT_INS = {
-    "command": "unseat.scorers.command:command",
-    "dataset": "unseat.scorers.dataset:dataset",
-    "tests": "unseat.scorers.suite:tests",
+    "command": "unseat.scorers.commands.command:command",
+    "dataset": "unseat.scorers.labelled.dataset:dataset",
+    "tests": "unseat.scorers.commands.suite:tests",
 }
 
 #: What `--target` and `--allow-commands` each make a worker serve.

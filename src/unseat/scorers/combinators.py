@@ -1,0 +1,160 @@
+"""Scorers made of scorers: a weighted sum, and stages that stop early."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from unseat.errors import InputError
+from unseat.scorers.parts import OWN_PROBLEMS, Part, own_problems
+from unseat.scoring.options import PutBlob, options_of, scorer
+from unseat.scoring.problems import problem_as_json
+from unseat.scoring.rule import weighted_sum
+from unseat.scoring.score import Score
+
+Parts: TypeAlias = Mapping[str, Callable[..., Any]]
+Combined: TypeAlias = Callable[[Any, Any], Awaitable[Any]]
+_Measure: TypeAlias = Callable[[Sequence[Any], Any], Awaitable[list[Score]]]
+
+
+def combine(
+    parts: Parts, weights: Mapping[str, float] | None = None, *, name: str | None = None
+) -> Combined:
+    """A scorer whose value is the weighted sum of named parts, feasible only if all are.
+
+    A part weighs 1 unless `weights` says otherwise. Its value becomes the metric `<part>`, and
+    its metrics `<part>.<metric>`. The result is a batch scorer if any part is one.
+    """
+    named = _named(parts)
+    weight = _numbers_by_part(weights, named, "weight")
+
+    async def measure(candidates: Sequence[Any], problem: Any) -> list[Score]:
+        columns = [await part.measure(candidates, problem) for part in named]
+        return [
+            _sum({part.name: score for part, score in zip(named, row, strict=True)}, weight)
+            for row in zip(*columns, strict=True)
+        ]
+
+    return _as_scorer(measure, named, name)
+
+
+def stages(
+    parts: Parts, thresholds: Mapping[str, float] | None = None, *, name: str | None = None
+) -> Combined:
+    """A scorer that runs named parts in order, and has the value of the last.
+
+    A candidate that is infeasible in a stage, or below its threshold, is infeasible and skips
+    the rest. Metrics are named as in `combine`.
+    """
+    named = _named(parts)
+    least = _numbers_by_part(thresholds, named, "threshold")
+
+    async def measure(candidates: Sequence[Any], problem: Any) -> list[Score]:
+        results = [Score(0.0)] * len(candidates)
+        for part in named:
+            running = [index for index, result in enumerate(results) if result.feasible]
+            if not running:
+                break
+            scores = await part.measure([candidates[index] for index in running], problem)
+            for index, score in zip(running, scores, strict=True):
+                results[index] = _advance(results[index], part.name, score, least.get(part.name))
+        return results
+
+    return _as_scorer(measure, named, name)
+
+
+def _sum(scores: Mapping[str, Score], weights: Mapping[str, float]) -> Score:
+    value = weighted_sum((weights.get(name, 1), score.value) for name, score in scores.items())
+    metrics = {key: item for pair in scores.items() for key, item in _under(*pair).items()}
+    faults = [f"{n}: {s.reason or 'infeasible'}" for n, s in scores.items() if not s.feasible]
+    if faults:
+        return Score(
+            value if math.isfinite(value) else -math.inf, False, metrics, "; ".join(faults)
+        )
+    return Score(value, True, metrics)
+
+
+def _advance(so_far: Score, stage: str, score: Score, threshold: float | None) -> Score:
+    metrics = {**so_far.metrics, **_under(stage, score)}
+    if not score.feasible:
+        fault = score.reason or "infeasible"
+    elif threshold is not None and score.value < threshold:
+        fault = f"{score.value} is below the threshold of {threshold}"
+    else:
+        return Score(score.value, True, metrics, score.reason)
+    return Score(score.value, False, metrics, f"stage {stage}: {fault}")
+
+
+def _under(name: str, score: Score) -> dict[str, Any]:
+    return {name: score.value} | {f"{name}.{key}": item for key, item in score.metrics.items()}
+
+
+def _named(parts: Parts) -> list[Part]:
+    if not isinstance(parts, Mapping) or not parts:
+        raise InputError('Give the parts by name, such as {"speed": speed, "size": size}.')
+    return [Part(name, part) for name, part in parts.items()]
+
+
+def _numbers_by_part(
+    given: Mapping[str, float] | None, parts: Sequence[Part], what: str
+) -> dict[str, float]:
+    _check_names(given or {}, parts, f"A {what}")
+    for name, number in (given or {}).items():
+        if not isinstance(number, numbers.Real) or not math.isfinite(number):
+            raise InputError(f"The {what} of {name!r} must be a finite number, not {number!r}.")
+    return {name: float(number) for name, number in sorted((given or {}).items())}
+
+
+def _check_names(names: Iterable[str], parts: Sequence[Part], where: str) -> None:
+    known = [part.name for part in parts]
+    for name in names:
+        if name not in known:
+            raise InputError(f"{where} names {name!r}, but the parts are {', '.join(known)}.")
+
+
+def _as_scorer(measure: _Measure, parts: Sequence[Part], name: str | None) -> Combined:
+    """`measure` as a scorer that asks of the fleet whatever any of its parts asks."""
+    options = [options_of(part.scorer) for part in parts]
+    batch_sizes = [option.batch_size for option in options if option.batch]
+
+    async def combined(subject: Any, problem: Any) -> Any:
+        _check_names(own_problems(problem), parts, f"problem.{OWN_PROBLEMS}")
+        if batch_sizes:
+            return await measure(subject, problem)
+        return (await measure([subject], problem))[0]
+
+    def pack(problem: Any, put_blob: PutBlob) -> Any:
+        _check_names(own_problems(problem), parts, f"problem.{OWN_PROBLEMS}")
+        whole = problem_as_json(problem)
+        shared = whole if isinstance(whole, Mapping) else {}
+        packed = {
+            part.name: part.packed_problem(whole, put_blob)
+            for part in parts
+            if options_of(part.scorer).pack or not shared
+        }
+        return {**shared, OWN_PROBLEMS: {**own_problems(whole), **packed}}
+
+    def fingerprint(problem: Any) -> Any:
+        return {part.name: part.fingerprint(problem) for part in parts}
+
+    def target(problem: Any) -> str | None:
+        names = {name for part in parts if (name := part.target(problem))}
+        if len(names) > 1:
+            raise InputError(f"The parts name the targets {', '.join(sorted(names))}. Use one.")
+        return names.pop() if names else None
+
+    return scorer(
+        name=name,
+        depends_on=["parts.py"],
+        batch=bool(batch_sizes),
+        batch_size=min(batch_sizes, default=1),
+        deterministic=all(option.deterministic for option in options),
+        repeats=max((option.repeats for option in options if not option.deterministic), default=5),
+        ttl=min((option.ttl for option in options if option.ttl), default=None),
+        pack=pack if any(option.pack for option in options) else None,
+        fingerprint=fingerprint if any(option.fingerprint for option in options) else None,
+        target=target if any(option.target for option in options) else None,
+        runs_commands=any(option.runs_commands for option in options),
+    )(combined)
