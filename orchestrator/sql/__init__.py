@@ -1,0 +1,1 @@
+"""Index advice, rewrites and settings for a Postgres target, as rounds on the fleet."""

@@ -1,0 +1,83 @@
+"""The integer program: one known way to run each query, with the indexes inside the budget."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import highspy
+
+IndexSet = frozenset[str]
+#: For each query, its weighted cost with each set of indexes that a plan of it has used.
+Options = Mapping[str, Mapping[IndexSet, float]]
+
+# A count, where a time limit would make the advice depend on the machine.
+_MOST_NODES = 200
+_GAP = 1e-4
+
+
+def select(
+    options: Options,
+    sizes: Mapping[str, int],
+    budget: int | None,
+    price: float,
+    banned: Collection[str] = (),
+) -> IndexSet:
+    """The set with the least predicted cost, where each index must earn more than `price`."""
+    savings = [
+        (query, indexes, known[frozenset()] - cost)
+        for query, known in options.items()
+        for indexes, cost in _undominated(known).items()
+        if indexes and indexes.isdisjoint(banned)
+    ]
+    if not savings:
+        return frozenset()
+    names = sorted({index for _, indexes, _ in savings for index in indexes})
+    column = {name: number for number, name in enumerate(names)}
+    by_query: dict[str, list[int]] = defaultdict(list)
+    by_need: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for number, (query, indexes, _) in enumerate(savings, len(names)):
+        by_query[query].append(number)
+        for index in sorted(indexes):
+            by_need[query, index].append(number)
+
+    solver = highspy.Highs()
+    solver.silent()
+    solver.setOptionValue("mip_rel_gap", _GAP)
+    solver.setOptionValue("mip_max_nodes", _MOST_NODES)
+    scale = 1000 / max(saving for _, _, saving in savings)
+    for objective in [price] * len(names) + [-saving for _, _, saving in savings]:
+        solver.addCol(objective * scale, 0, 1, 0, [], [])
+    # Once the indexes are whole numbers, each query's best option is one too.
+    for number in column.values():
+        solver.changeColIntegrality(number, highspy.HighsVarType.kInteger)
+
+    def at_most(limit: float, terms: Mapping[int, float]) -> None:
+        solver.addRow(-highspy.kHighsInf, limit, len(terms), list(terms), list(terms.values()))
+
+    for numbers in by_query.values():
+        at_most(1, dict.fromkeys(numbers, 1))
+    for (_, index), numbers in by_need.items():
+        at_most(0, {column[index]: -1} | dict.fromkeys(numbers, 1))
+    if budget is not None:
+        # Sizes are whole pages. In bytes the solver's tolerance would let a set slip over.
+        at_most(budget // 8192, {column[name]: -(-sizes[name] // 8192) for name in names})
+    solver.run()
+    values = solver.getSolution().col_value
+    return frozenset(name for name in names if values[column[name]] > 0.5)
+
+
+def predict(options: Options, chosen: IndexSet) -> float:
+    """The cost of a set, if each query takes the best option that the set allows."""
+    return sum(
+        min(cost for indexes, cost in known.items() if indexes <= chosen)
+        for known in options.values()
+    )
+
+
+def _undominated(known: Mapping[IndexSet, float]) -> dict[IndexSet, float]:
+    kept: dict[IndexSet, float] = {}
+    for indexes in sorted(known, key=lambda indexes: (len(indexes), sorted(indexes))):
+        if not any(fewer <= indexes and cost <= known[indexes] for fewer, cost in kept.items()):
+            kept[indexes] = known[indexes]
+    return kept

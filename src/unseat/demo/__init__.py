@@ -1,0 +1,1 @@
+"""The shop that `unseat demo` tunes."""

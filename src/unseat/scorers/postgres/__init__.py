@@ -1,0 +1,1 @@
+"""Scorers that measure against a Postgres target: index sets, rewrites and settings."""
