@@ -7,6 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unseat.errors import InputError, Retry, ScoringFailed, UnseatError
+    from unseat.orchestrator.client import Client, connect
+    from unseat.orchestrator.results import Entry, Failure, RoundResult
+    from unseat.orchestrator.rounds import Progress, Round
+    from unseat.orchestrator.studies import Study
     from unseat.scorers.combinators import combine, stages
     from unseat.scoring.cache import MemoryStore, ScoreCache, Store
     from unseat.scoring.calling import score_candidates
@@ -16,11 +20,15 @@ if TYPE_CHECKING:
     from unseat.scoring.runtime import Memo
     from unseat.scoring.score import Score, Scorer
     from unseat.scoring.values import artifact_key
+    from unseat.store.postgres_store import PostgresStore
+    from unseat.store.records import Counts
 
 # Loaded on first use: the scoring contract must not pay for Celery or a database driver.
 _HOMES = {
     "Client": "orchestrator.client",
     "Counts": "store.records",
+    "Entry": "orchestrator.results",
+    "Progress": "orchestrator.rounds",
     "Failure": "orchestrator.results",
     "InputError": "errors",
     "Memo": "scoring.runtime",
@@ -47,19 +55,29 @@ _HOMES = {
 }
 
 __all__ = [
+    "Client",
+    "Counts",
+    "Entry",
+    "Failure",
     "InputError",
     "Memo",
     "MemoryStore",
+    "PostgresStore",
+    "Progress",
     "Retry",
+    "Round",
+    "RoundResult",
     "Score",
     "ScoreCache",
     "Scorer",
     "ScoringFailed",
     "Store",
+    "Study",
     "UnseatError",
     "artifact_key",
     "best_of",
     "combine",
+    "connect",
     "pareto_front",
     "score_candidates",
     "scorer",

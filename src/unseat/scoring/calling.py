@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from unseat.errors import InputError
 from unseat.scoring.options import options_of
 from unseat.scoring.runtime import LOCAL
-from unseat.scoring.score import Score, as_score
+from unseat.scoring.score import Score, as_score, batch_results
 
 C = TypeVar("C")
 
@@ -53,18 +53,6 @@ async def call_scorer(
         results = await _call(scorer, list(candidates), problem)
         return [as_score(result) for result in batch_results(results, len(candidates))]
     return [as_score(await _call(scorer, candidate, problem)) for candidate in candidates]
-
-
-def batch_results(results: Any, expected: int) -> list[Any]:
-    if not isinstance(results, Iterable) or isinstance(results, str | dict):
-        raise InputError(f"A batch scorer must return a list of results, not {results!r:.80}.")
-    listed = list(results)
-    if len(listed) != expected:
-        raise InputError(
-            f"A batch scorer returned {len(listed)} results for {expected} candidates. "
-            "Return one for each, in order."
-        )
-    return listed
 
 
 def check_concurrency(max_concurrency: int | None) -> None:

@@ -6,6 +6,7 @@ import functools
 import inspect
 import math
 import os
+import types
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 from unseat.errors import InputError
-from unseat.scoring.sources import file_digest, source_file
+from unseat.scoring.sources import defining_digest, file_digest, source_file
 
 F = TypeVar("F", bound=Callable[..., Any])
 PutBlob = Callable[[bytes], str]
@@ -94,7 +95,7 @@ def scorer(
         paths = [depends_on] if isinstance(depends_on, str | os.PathLike) else depends_on
         options = Options(
             version=None if version is None else str(version),
-            source=file_digest(path) if path else None,
+            source=defining_digest(function),
             dependencies=tuple(_dependency(Path(entry), path) for entry in paths),
             ttl=seconds(ttl, "ttl"),
             **settings,
@@ -103,7 +104,9 @@ def scorer(
             raise InputError(
                 "A scorer's batch_size must be at least 1, and its repeats at least 2."
             )
-        if not hasattr(function, "__dict__") or inspect.ismethod(function):
+        if inspect.isfunction(function):
+            function = cast(F, _copy(function))  # one function may become several scorers
+        elif inspect.isroutine(function) or not _takes_options(function):
             function = cast(F, functools.partial(function))
         setattr(function, _ATTRIBUTE, options)
         return function
@@ -132,6 +135,21 @@ def seconds(duration: float | timedelta | None, what: str) -> float | None:
     if not isinstance(number, int | float) or not 0 < number < math.inf:
         raise InputError(f"{what} must be a number of seconds above 0, not {duration!r}.")
     return float(number)
+
+
+def _takes_options(function: Any) -> bool:
+    is_frozen = getattr(getattr(function, "__dataclass_params__", None), "frozen", False)
+    return hasattr(function, "__dict__") and not is_frozen and not has_own_options(function)
+
+
+def _copy(function: types.FunctionType) -> types.FunctionType:
+    twin = types.FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    for name in (*functools.WRAPPER_ASSIGNMENTS, "__kwdefaults__"):
+        setattr(twin, name, getattr(function, name))
+    vars(twin).update(vars(function))
+    return twin
 
 
 def _dependency(entry: Path, source: Path | None) -> str:

@@ -16,7 +16,7 @@ from unseat.scoring.values import encode
 
 def problem_as_json(problem: Any) -> Any:
     """A dataclass or Pydantic model as the JSON that rebuilds it; any other value as it is."""
-    if not _is_structured(type(problem)):
+    if not is_structured(type(problem)):
         return problem
     from pydantic import PydanticUserError, TypeAdapter
 
@@ -37,7 +37,7 @@ def encode_problem(problem: Any) -> tuple[str, str]:
 def rebuild_problem(function: Callable[..., Any], problem: Any) -> Any:
     """`problem` as the dataclass or model on the scorer's second parameter, if there is one."""
     wanted = problem_type(function)
-    if wanted is None or _is_structured(type(problem)):
+    if wanted is None or is_structured(type(problem)):
         return problem
     from pydantic import TypeAdapter, ValidationError
 
@@ -64,10 +64,10 @@ def problem_type(function: Callable[..., Any]) -> Any:
     except (IndexError, ValueError, NameError, AttributeError):
         return None
     choices = (annotation, *typing.get_args(annotation))
-    return annotation if any(_is_structured(choice) for choice in choices) else None
+    return annotation if any(is_structured(choice) for choice in choices) else None
 
 
-def _is_structured(kind: Any) -> bool:
+def is_structured(kind: Any) -> bool:
     return isinstance(kind, type) and (
         dataclasses.is_dataclass(kind) or hasattr(kind, "__pydantic_validator__")
     )

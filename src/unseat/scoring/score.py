@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import numbers
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NoReturn, TypeAlias
@@ -85,6 +85,18 @@ def as_score(result: Any) -> Score:
         f"A scorer returned {_show(result)}. A dict must have 'value' (and may have 'feasible', "
         "'metrics', 'reason') or 'score' (and may have 'valid', 'data')."
     )
+
+
+def batch_results(results: Any, expected: int) -> list[Any]:
+    if not isinstance(results, Iterable) or isinstance(results, str | dict):
+        raise InputError(f"A batch scorer must return a list of results, not {results!r:.80}.")
+    listed = list(results)
+    if len(listed) != expected:
+        raise InputError(
+            f"A batch scorer returned {len(listed)} results for {expected} candidates. "
+            "Return one for each, in order."
+        )
+    return listed
 
 
 def dump_detail(score: Score) -> str:

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-#: Hashes of the bytes that this process compiled, where it knows them. A file may be edited
-#: after it was loaded, and the version must describe the code that runs.
-LOADED: dict[Path, str] = {}
+#: A module global with the hash of the bytes that were compiled, where unseat loaded the module.
+#: A file may be edited after it was loaded, and the version must describe the code that runs.
+LOADED_DIGEST = "__unseat_source__"
 
 
 def innermost(function: Callable[..., Any]) -> Any:
@@ -27,9 +27,23 @@ def innermost(function: Callable[..., Any]) -> Any:
 
 def source_file(function: Callable[..., Any]) -> Path | None:
     """The file of the module that defines it; None in a notebook or at a prompt."""
+    return file_of(namespace_of(function))
+
+
+def defining_digest(function: Callable[..., Any]) -> str | None:
+    """The hash of the file that defines it."""
+    file = source_file(function)
+    return namespace_of(function).get(LOADED_DIGEST) or (file_digest(file) if file else None)
+
+
+def namespace_of(function: Callable[..., Any]) -> dict[str, Any]:
     inner = innermost(function)
     module = sys.modules.get(getattr(inner, "__module__", None) or "")
-    namespace = getattr(inner, "__globals__", None) or getattr(module, "__dict__", {})
+    namespace: dict[str, Any] = getattr(inner, "__globals__", getattr(module, "__dict__", {}))
+    return namespace
+
+
+def file_of(namespace: dict[str, Any]) -> Path | None:
     file = namespace.get("__file__")
     return Path(file).resolve() if file and Path(file).is_file() else None
 
@@ -46,8 +60,6 @@ def module_name(file: Path) -> tuple[Path, str]:
 
 def file_digest(path: Path) -> str:
     """The hash of a file, or of every file in a folder."""
-    if path in LOADED:
-        return LOADED[path]
     if path.is_file():
         if path.suffix == ".py":
             return source_digest(path.read_bytes())

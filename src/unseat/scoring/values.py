@@ -81,7 +81,7 @@ def plain(value: Any, path: str, *, infinite: bool = False, _depth: int = 0) -> 
 def _plain_container(value: Any, path: str, infinite: bool, depth: int) -> Any:
     if depth > MAX_NESTING:
         raise InputError(
-            f"{path[:60]}... is nested more than {MAX_NESTING} deep, or contains itself. Flatten it."
+            f"{path[:60]}... is nested more than {MAX_NESTING} deep or holds itself. Flatten it."
         )
     if not isinstance(value, Mapping):
         return [

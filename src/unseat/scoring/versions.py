@@ -18,7 +18,7 @@ from typing import Any
 
 from unseat.errors import InputError
 from unseat.scoring.options import Options, has_own_options, options_of
-from unseat.scoring.sources import file_digest, innermost, module_name, source_file
+from unseat.scoring.sources import defining_digest, innermost, module_name, source_file
 
 _SELF_DESCRIBING = (
     *(type(None), bool, int, float, complex, str, bytes, range, enum.Enum),
@@ -107,7 +107,7 @@ def _origin(function: Any, with_source: bool = True) -> list[Any]:
     inner, file = innermost(function), source_file(function)
     origin = [module_name(file)[1] if file else None, getattr(inner, "__qualname__", "")]
     if with_source and file:
-        origin.append(options_of(function).source or file_digest(file))
+        origin.append(options_of(function).source or defining_digest(function))
     return origin
 
 

@@ -1,0 +1,113 @@
+"""`unseat.connect()` and what it gives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self
+
+from unseat.errors import InputError
+from unseat.local import PrivateServers
+from unseat.orchestrator.plans import NO_BASELINE, Plan
+from unseat.orchestrator.session import Session
+from unseat.orchestrator.stored import StoredStudy
+from unseat.orchestrator.studies import Study
+from unseat.scoring.rule import Rule
+from unseat.scoring.runtime import target_name
+from unseat.settings import DEFAULT_TARGET_CONNECTIONS, LOADING_SCORER, server_urls
+
+
+class Client:
+    """A connection to the store and the broker. Close it, or use it in a `with` block."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @property
+    def private_servers(self) -> PrivateServers | None:
+        """The private Postgres and Redis, where no URLs were set."""
+        return self._session.private
+
+    def study(
+        self,
+        name: str | None = None,
+        scorer: Callable[..., Any] | str | None = None,
+        problem: Any = None,
+        *,
+        baseline: Any = NO_BASELINE,
+        timeout: float | timedelta | None = None,
+        max_concurrency: int | None = None,
+        objective: str | Mapping[str, float] | None = None,
+        require: str | Iterable[str] | None = None,
+        margin: str | float | None = None,
+        tie_break: str | tuple[str, str] | None = None,
+        folder: str | os.PathLike[str] | None = None,
+    ) -> Study:
+        """Start or continue a study. Without a name, one is made from the scorer and the problem.
+
+        scorer: a function, `module:function`, `path/to/file.py:function` or a built-in's name.
+        baseline: the candidate to beat, measured outside the counts.
+        timeout: seconds for each candidate.
+        max_concurrency: how many of a round's candidates the whole fleet may measure at once.
+        objective, require, margin, tie_break: the ranking rule, spelled as on the command line.
+        folder: where paths in a built-in scorer's problem start from.
+        """
+        if scorer is None:
+            raise InputError("A study needs a scorer. To read one back, use client.stored(name).")
+        rule = Rule.parse(objective, require, margin, tie_break)
+        start = Path(folder or ".").resolve()
+        plan = Plan.make(scorer, problem, rule, baseline, timeout, max_concurrency, start)
+        return Study(self._session, plan.default_name if name is None else name, plan)
+
+    def stored(self, name: str) -> StoredStudy:
+        """A study that the store already has, to read, wait for, cancel or retry."""
+        study = StoredStudy(self._session, name)
+        study.row()
+        return study
+
+    def close(self) -> None:
+        """Stop this client's own workers, and the private servers if nobody else uses them."""
+        self._session.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def connect(
+    database_url: str | None = None,
+    broker_url: str | None = None,
+    *,
+    workers: int | None = None,
+    targets: Mapping[str, str] | None = None,
+    target_connections: int = DEFAULT_TARGET_CONNECTIONS,
+) -> Client:
+    """Connect to the servers given, or those in the environment, or else the private ones.
+
+    workers: slots to run for as long as the client is open. By default there is one for each CPU
+        on the private servers, unless `unseat up` serves the scorer, and none otherwise.
+    targets: databases by name for those workers. Giving any starts workers by default.
+    """
+    return Client(open_session(database_url, broker_url, workers, targets, target_connections))
+
+
+def open_session(
+    database_url: str | None = None,
+    broker_url: str | None = None,
+    workers: int | None = 0,
+    targets: Mapping[str, str] | None = None,
+    target_connections: int = DEFAULT_TARGET_CONNECTIONS,
+) -> Session:
+    if place := os.environ.get(LOADING_SCORER):
+        raise InputError(
+            f"{place} calls unseat.connect() when it is imported, and workers must import it. "
+            'Put that call and what follows under `if __name__ == "__main__":`.'
+        )
+    if workers is not None and (not isinstance(workers, int) or workers < 0):
+        raise InputError(f"workers must be 0 or more, not {workers!r}.")
+    named = {target_name(name): url for name, url in (targets or {}).items()}
+    return Session(server_urls(database_url, broker_url), workers, named, target_connections)

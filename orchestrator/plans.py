@@ -1,0 +1,135 @@
+"""A study's settings, checked and ready to become a round's spec."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from unseat.errors import InputError
+from unseat.scoring.calling import check_concurrency
+from unseat.scoring.options import options_of, seconds
+from unseat.scoring.problems import encode_problem, is_structured, rebuild_problem
+from unseat.scoring.rule import Rule
+from unseat.scoring.runtime import blob_digest, target_name
+from unseat.scoring.values import decode, encode, key_of
+from unseat.store.records import Spec
+from unseat.workers.identity import Identity, identify, queue_name
+from unseat.workers.loading import load_reference
+
+#: `None` is a candidate like any other, so the lack of a baseline needs its own value.
+NO_BASELINE: Any = type("NoBaseline", (), {"__repr__": lambda _: "<no baseline>"})()
+
+
+class Packed(NamedTuple):
+    """A problem as the workers get it."""
+
+    key: str
+    digest: str
+    target: str | None
+    blobs: dict[str, bytes]
+
+
+@dataclass
+class Plan:
+    function: Callable[..., Any]
+    identity: Identity
+    problem: Any  # as given
+    problem_key: str
+    problem_text: str
+    rule: Rule
+    baseline: tuple[str, str] | None  # its key and its JSON
+    timeout: float | None
+    max_concurrency: int | None
+    folder: Path
+    _packed: Packed | None = None
+
+    @classmethod
+    def make(
+        cls,
+        scorer: Callable[..., Any] | str,
+        problem: Any,
+        rule: Rule,
+        baseline: Any,
+        timeout: float | timedelta | None,
+        max_concurrency: int | None,
+        folder: Path,
+    ) -> Plan:
+        check_concurrency(max_concurrency)
+        function = load_quietly(scorer) if isinstance(scorer, str) else scorer
+        return cls(
+            function,
+            identify(function),
+            problem,
+            *encode_problem(problem),
+            rule,
+            None if baseline is NO_BASELINE else encode(baseline, "baseline"),
+            seconds(timeout, "timeout"),
+            max_concurrency,
+            folder,
+        )
+
+    @property
+    def default_name(self) -> str:
+        """The same for the same scorer and problem, whatever the scorer's version."""
+        label = self.identity.name.rpartition(":")[2]
+        return f"{label}-{key_of(self.identity.name, self.problem_key)[:8]}"
+
+    def spec(self, installation: str, note: Any = None) -> tuple[Spec, dict[str, bytes]]:
+        """The spec of a round submitted now, and the blobs that it names."""
+        options, identity = options_of(self.function), self.identity
+        if self._packed is None or options.pack:  # the files that it packs may have changed
+            self._packed = self._pack()
+        packed = self._packed
+        spec = Spec(
+            scorer=identity.name,
+            version=identity.version,
+            target=packed.target,
+            queue=queue_name(installation, identity.name, identity.version, packed.target),
+            problem=packed.digest,
+            problem_key=packed.key,
+            given_problem_key=self.problem_key,
+            blobs=sorted(packed.blobs),
+            rule=json.dumps(self.rule.as_dict(), sort_keys=True),
+            timeout=self.timeout,
+            max_concurrency=self.max_concurrency,
+            advisory=False,
+            note=encode(note, "note")[1],
+            **Spec.fields_from(options),
+        )
+        return spec, packed.blobs
+
+    def _pack(self) -> Packed:
+        options = options_of(self.function)
+        blobs: dict[str, bytes] = {}
+
+        def put_blob(data: bytes) -> str:
+            digest = blob_digest(data)
+            blobs[digest] = data
+            return digest
+
+        key, text = self.problem_key, self.problem_text
+        if options.pack:
+            here = self.folder == Path.cwd()
+            with contextlib.nullcontext() if here else contextlib.chdir(self.folder):
+                key, text = encode_problem(options.pack(decode(text), put_blob))
+        problem = decode(text)
+        rebuilt = rebuild_problem(self.function, problem)  # a misfit is refused before any round
+        if rebuilt is problem and not options.pack and is_structured(type(self.problem)):
+            raise InputError(
+                f"The problem is a {type(self.problem).__name__}, but workers would pass the scorer "
+                f"a dict. Annotate its second parameter: problem: {type(self.problem).__name__}."
+            )
+        target = options.target(problem) if options.target else None
+        return Packed(key, put_blob(text.encode()), target and target_name(target), blobs)
+
+
+def load_quietly(reference: str, what: str = "scorer") -> Callable[..., Any]:
+    """What a file prints as it is imported must not land among the results."""
+    with contextlib.redirect_stdout(sys.stderr):
+        return load_reference(reference, what)

@@ -1,0 +1,141 @@
+"""What became of a round and of each candidate in it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from unseat.errors import InputError
+from unseat.scoring.rule import Rule
+from unseat.scoring.score import Score, Scored
+from unseat.store.database import Database
+from unseat.store.history import get_entry, get_fingerprint, stream_entries
+from unseat.store.records import EntryRow, Place, RoundRow
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A candidate that has no Score. `status` is error, timeout or crashed."""
+
+    position: int
+    candidate: Any
+    status: str
+    reason: str
+    traceback: str | None
+
+    def __str__(self) -> str:
+        return f"{self.candidate!r:.80} ({self.status}): {self.reason}"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A submitted candidate. `status` is scored, a failure's, cancelled or pending."""
+
+    round: int
+    position: int
+    candidate: Any
+    status: str
+    score: Score | None
+    cached: bool
+    reason: str | None
+
+    def as_dict(self) -> dict[str, Any]:
+        score = self.score
+        return {
+            "round": self.round,
+            "position": self.position,
+            "candidate": self.candidate,
+            "status": self.status,
+            "value": score.value if score else None,
+            "feasible": score.feasible if score else None,
+            "metrics": dict(score.metrics) if score else {},
+            "reason": self.reason,
+        }
+
+
+class RoundResult:
+    """A round that has ended. Its Scores are as the study ranks them, with any objective applied.
+
+    Its streams read from the store, so use them before the client is closed.
+    """
+
+    def __init__(self, database: Database, row: RoundRow) -> None:
+        self._database = database
+        self._row = row
+        self.study = row.study
+        self.round = row.number
+        self.promoted = row.promoted
+        self.cancelled = row.state == "cancelled"
+        self.counts = row.counts
+        #: The decision, in words.
+        self.reason = row.reason or ""
+        self.incumbent = ranked_pair(database.read(get_entry, row.seat), row.ranking)
+        references = [self._entry(row.baseline_position), self._entry(row.incumbent_position)]
+        self.baseline = ranked_pair(references[0], row.ranking)
+        #: Whether every candidate got a Score, and so did the baseline and the incumbent.
+        self.complete = not (row.failed or self.cancelled) and all(e.score for e in references if e)
+
+    def __repr__(self) -> str:
+        return f"<Round {self.round} of {self.study!r}: {self.reason} {self.counts.describe()}>"
+
+    @functools.cached_property
+    def fingerprint(self) -> Any:
+        """The outside state that the round was pinned to, for scorers that have one."""
+        return self._database.read(get_fingerprint, self._row.context_id)
+
+    def scored(self) -> Iterator[Scored]:
+        """Each candidate that has a Score, in input order."""
+        rule = self._row.ranking
+        for row in stream_entries(self._database, self._row, "scored"):
+            if pair := ranked_pair(row, rule):
+                yield pair
+
+    def failures(self) -> Iterator[Failure]:
+        if self._row.failed:
+            yield from map(failure_of, stream_entries(self._database, self._row, "failed"))
+
+    def entries(self) -> Iterator[Entry]:
+        return (entry_of(self._row, row) for row in stream_entries(self._database, self._row))
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "study": self.study,
+            "round": self.round,
+            "promoted": self.promoted,
+            "incumbent": pair_as_dict(self.incumbent),
+            "counts": self.counts.as_dict(),
+            "reason": self.reason,
+        }
+
+    def _entry(self, position: int | None) -> EntryRow | None:
+        if position is None:
+            return None
+        return self._database.read(get_entry, Place(self._row.id, position))
+
+
+def pair_as_dict(pair: Scored | None) -> dict[str, Any] | None:
+    return None if pair is None else {"candidate": pair[0], **pair[1].as_dict()}
+
+
+def ranked_pair(row: EntryRow | None, rule: Rule) -> Scored | None:
+    return (row.candidate, _ranked(row.score, rule)) if row and row.score else None
+
+
+def failure_of(row: EntryRow) -> Failure:
+    return Failure(row.position, row.candidate, str(row.status), row.reason or "", row.traceback)
+
+
+def entry_of(round: RoundRow, row: EntryRow) -> Entry:
+    score = _ranked(row.score, round.ranking) if row.score else None
+    status = row.status or ("pending" if round.is_open else "cancelled")
+    reason = score.reason if score else row.reason
+    return Entry(round.number, row.position, row.candidate, status, score, row.cached, reason)
+
+
+def _ranked(score: Score, rule: Rule) -> Score:
+    try:
+        return rule.apply(score)
+    except InputError:
+        return score  # the reducer has reported it; the Score must stay readable

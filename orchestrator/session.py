@@ -1,0 +1,113 @@
+"""A client's hold on the servers and on its own workers."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from unseat.local import PrivateServers, default_home, private_servers
+from unseat.orchestrator.own_workers import OwnWorkers
+from unseat.redaction import remember_passwords
+from unseat.settings import ServerUrls, Timings
+from unseat.store.database import Database
+from unseat.store.endings import Listener
+from unseat.store.fleet import live_workers
+from unseat.store.schema import read_installation
+from unseat.workers.catalog import WorkerOptions
+from unseat.workers.identity import Identity
+
+if TYPE_CHECKING:
+    from unseat.tasks.broker import Broker
+
+
+@contextlib.contextmanager
+def using_servers(urls: ServerUrls | None) -> Iterator[tuple[ServerUrls, PrivateServers | None]]:
+    """The servers that were named, or else the private ones for as long as this lasts."""
+    if urls is not None:
+        yield urls, None
+        return
+    with private_servers(default_home()) as private:
+        yield ServerUrls(private.database_url, private.broker_url), private
+
+
+def cpu_count() -> int:
+    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return len(usable) or os.cpu_count() or 1
+
+
+class Session:
+    def __init__(
+        self,
+        urls: ServerUrls | None,
+        workers: int | None,
+        targets: Mapping[str, str],
+        target_connections: int,
+    ) -> None:
+        remember_passwords(*targets.values())
+        self.timings = Timings.from_environment()
+        self._workers = workers
+        self._targets = targets
+        self._listeners: list[Listener] = []
+        with contextlib.ExitStack() as stack:
+            self.urls, self.private = stack.enter_context(using_servers(urls))
+            self.database = Database(self.urls.database).open()
+            stack.callback(self.database.close)
+            self.impatient_database = Database(self.urls.database, patience=0)
+            stack.callback(self.impatient_database.close)
+            self.installation = self.database.read(read_installation)
+            options = WorkerOptions(
+                slots=workers or cpu_count(),
+                targets=targets,
+                target_connections=target_connections,
+                allow_commands=True,
+                attached=True,
+            )
+            # The worker holds the private servers too, so it can hand back if we are killed.
+            self.own_workers = OwnWorkers(
+                self.urls, options, [self.private.lock_fd] if self.private else []
+            )
+            stack.callback(self.own_workers.close)
+            self._resources = stack.pop_all()
+
+    @functools.cached_property
+    def broker(self) -> Broker:
+        """Opened on first use: reading a study needs neither Celery nor Redis."""
+        from unseat.tasks.broker import Broker
+
+        broker = Broker(self.urls.broker, self.installation)
+        self._resources.callback(broker.close)
+        broker.check()
+        return broker
+
+    def request_workers(self, scorer: Identity, queue: str, target: str | None) -> None:
+        """Start loading the scorer in this client's own worker, if it is to have one."""
+        if target is not None and target not in self._targets:
+            return  # only a standing worker can have it
+        if self._workers is not None:
+            wanted = self._workers > 0
+        else:
+            wanted = bool(self._targets) or bool(self.private and not self.is_served(queue))
+        if wanted:
+            self.own_workers.request(scorer)
+
+    def is_served(self, queue: str) -> bool:
+        """Whether a worker that will outlast other commands listens to this queue."""
+        return any(not w.attached and queue in w.queues for w in self.database.read(live_workers))
+
+    @contextlib.contextmanager
+    def listener(self) -> Iterator[Listener]:
+        try:
+            listener = self._listeners.pop()
+        except IndexError:
+            listener = Listener(self.database)
+            self._resources.callback(listener.close)
+        try:
+            yield listener
+        finally:
+            self._listeners.append(listener)
+
+    def close(self) -> None:
+        self._resources.close()

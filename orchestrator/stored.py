@@ -1,0 +1,149 @@
+"""A study as the store has it. None of this needs its scorer."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+from unseat.errors import InputError
+from unseat.limits import MAX_STUDY_NAME
+from unseat.orchestrator.plans import load_quietly
+from unseat.orchestrator.results import Entry, entry_of, ranked_pair
+from unseat.orchestrator.rounds import Round
+from unseat.orchestrator.session import Session
+from unseat.orchestrator.submitting import open_round
+from unseat.scoring.options import options_of
+from unseat.scoring.score import Scored
+from unseat.store import history
+from unseat.store.records import Place, RoundRow, Spec, StudyRow
+from unseat.workers.identity import Identity, identify, queue_name
+
+
+class StoredStudy:
+    def __init__(self, session: Session, name: str) -> None:
+        if not (isinstance(name, str) and name.strip() and name.isprintable()):
+            raise InputError(f"A study's name must be printable text, not {name!r:.80}.")
+        if len(name) > MAX_STUDY_NAME:
+            raise InputError(f"A study's name may have {MAX_STUDY_NAME} characters. Shorten it.")
+        self._session = session
+        self.name = name
+
+    @property
+    def incumbent(self) -> Scored | None:
+        """The best feasible candidate so far, with its Score as the study ranks it."""
+        database = self._session.database
+        study = database.read(history.get_study, self.name)
+        latest = database.read(history.latest_round, study.id) if study else None
+        if study is None or latest is None:
+            return None
+        return ranked_pair(database.read(history.get_entry, study.seat), latest.ranking)
+
+    @property
+    def scorer(self) -> str:
+        """The name of the scorer of its latest round."""
+        return self.latest_round().scorer
+
+    def is_served(self) -> bool:
+        """Whether a standing worker would take a round like its latest."""
+        return self._session.is_served(self.latest_round().queue)
+
+    def rounds(self) -> list[Round]:
+        return [Round(self._session, row) for row in self._round_rows()]
+
+    def entries(self) -> Iterator[Entry]:
+        """Every submitted candidate of every round, in order, streamed."""
+        for round in self._round_rows():
+            for row in history.stream_entries(self._session.database, round):
+                yield entry_of(round, row)
+
+    def resume(self, scorer: Callable[..., Any] | str | None = None) -> list[Round]:
+        """The rounds to wait for: the latest, after any earlier open ones of the same scorer.
+
+        With `scorer`, this client's own workers serve them.
+        """
+        latest = self.latest_round()
+        open_rounds = self._session.database.read(history.open_rounds, latest.study_id)
+        earlier = [r for r in open_rounds if r.queue == latest.queue and r.id != latest.id]
+        if scorer is not None and (earlier or latest.is_open):
+            identity = identify(_loaded(scorer))
+            if (identity.name, identity.version) != (latest.scorer, latest.version):
+                raise InputError(
+                    f"Round {latest.number} of {self.name!r} is for {latest.scorer} (version "
+                    f"{latest.version}), not {identity}. Restore that version, or submit again."
+                )
+            self._session.request_workers(identity, latest.queue, latest.target)
+            self._session.own_workers.confirm()
+        return [Round(self._session, row) for row in [*earlier, latest]]
+
+    def cancel(self) -> list[int]:
+        """Cancel every open round, and give their numbers. Finished Scores stay cached."""
+        rows = self._session.database.read(history.open_rounds, self.row().id)
+        return sorted(row.number for row in rows if Round(self._session, row).cancel())
+
+    def retry(self, scorer: Callable[..., Any] | str | None = None, **limits: Any) -> Round:
+        """A new round of the latest round's candidates that got no Score.
+
+        With `scorer`, it is measured by that scorer as it is now, on this client's own workers.
+        `timeout` and `max_concurrency` replace the earlier round's.
+        """
+        database, last = self._session.database, self.latest_round()
+        if last.is_open:
+            raise InputError(
+                f"Round {last.number} of {self.name!r} is still open. Wait for it or cancel it first."
+            )
+        baseline, incumbent = (
+            None if position is None else database.read(history.get_entry, Place(last.id, position))
+            for position in (last.baseline_position, last.incumbent_position)
+        )
+        # Challengers that were never compared come along; the cache has their Scores.
+        compared = last.state == "decided" and all(e.score for e in (baseline, incumbent) if e)
+        rows = history.stream_entries(database, last, "unscored" if compared else "all")
+        spec, identity = self.spec_like(last, scorer)
+        return open_round(
+            self._session,
+            self.name,
+            replace(spec, note="null", **{k: v for k, v in limits.items() if v is not None}),
+            (row.candidate for row in rows),
+            scorer=identity,
+            baseline=(baseline.key, baseline.body) if baseline else None,
+        )
+
+    def row(self) -> StudyRow:
+        database = self._session.database
+        if study := database.read(history.get_study, self.name):
+            return study
+        names = [study.name for study in database.read(history.list_studies)]
+        close = difflib.get_close_matches(self.name, names, 1)
+        fix = f"Did you mean {close[0]!r}?" if close else "`unseat status` lists the studies."
+        raise InputError(f"There is no study named {self.name!r}. {fix}")
+
+    def latest_round(self) -> RoundRow:
+        latest = self._session.database.read(history.latest_round, self.row().id)
+        if latest is None:
+            raise InputError(f"The study {self.name!r} has no rounds. Submit some candidates.")
+        return latest
+
+    def spec_like(
+        self, round: RoundRow, scorer: Callable[..., Any] | str | None
+    ) -> tuple[Spec, Identity | None]:
+        """An earlier round's spec, for `scorer` as it is now if one is given."""
+        spec = Spec(**{field.name: getattr(round, field.name) for field in fields(Spec)})
+        if scorer is None:
+            return spec, None
+        function = _loaded(scorer)
+        identity = identify(function)
+        if identity.name != round.scorer:
+            raise InputError(f"The scorer of {self.name!r} is {round.scorer}, not {identity.name}.")
+        queue = queue_name(self._session.installation, identity.name, identity.version, spec.target)
+        fleet_options = Spec.fields_from(options_of(function))
+        return replace(spec, version=identity.version, queue=queue, **fleet_options), identity
+
+    def _round_rows(self) -> list[RoundRow]:
+        study = self._session.database.read(history.get_study, self.name)
+        return self._session.database.read(history.list_rounds, study.id) if study else []
+
+
+def _loaded(scorer: Callable[..., Any] | str) -> Callable[..., Any]:
+    return load_quietly(scorer) if isinstance(scorer, str) else scorer

@@ -1,0 +1,53 @@
+"""From candidates and a spec to a round on the queue."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from unseat.errors import InputError
+from unseat.orchestrator.rounds import Round
+from unseat.orchestrator.session import Session
+from unseat.scoring.values import encode
+from unseat.store.records import Spec
+from unseat.store.submission import Spool, submit_round
+from unseat.workers.identity import Identity
+
+log = logging.getLogger("unseat")
+
+
+def open_round(
+    session: Session,
+    study: str,
+    spec: Spec,
+    candidates: Iterable[Any],
+    *,
+    scorer: Identity | None = None,
+    blobs: Mapping[str, bytes] | None = None,
+    baseline: tuple[str, str] | None = None,
+    fingerprint: Any = None,
+) -> Round:
+    """Everything that can be refused is refused before the round exists.
+
+    With `scorer`, the session's own workers serve it, if the session has any.
+    """
+    if isinstance(candidates, str | bytes | Mapping) or not isinstance(candidates, Iterable):
+        raise InputError(
+            f"Candidates come as a list or another iterable, not a {type(candidates).__name__}. "
+            "For a single one, write [candidate]."
+        )
+    if scorer is not None:
+        session.request_workers(scorer, spec.queue, spec.target)
+    spool = Spool()
+    with spool.file:
+        spool.fill(candidates, baseline)
+        broker = session.broker
+        session.own_workers.confirm()
+        is_known = fingerprint is not None or not spec.needs_fingerprint
+        pin = encode(fingerprint, "fingerprint")[1] if is_known else None
+        submitted = session.database.write(submit_round, study, spec, spool, blobs or {}, pin)
+    broker.send(submitted.messages)
+    if submitted.resumed:
+        log.info("Continuing round %d of %r, which was still open.", submitted.round.number, study)
+    return Round(session, submitted.round)

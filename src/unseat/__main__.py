@@ -1,0 +1,5 @@
+"""`python -m unseat`."""
+
+from unseat.cli.main import main
+
+main()

@@ -1,0 +1,79 @@
+"""The `unseat` command: the table of its subcommands, and how errors become exit statuses."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from unseat.cli import export, rounds, run, serve, status, upkeep
+from unseat.cli.output import show_error, show_log
+from unseat.errors import InputError, UnseatError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+COMMANDS = {
+    "run": run.run,
+    "wait": rounds.wait,
+    "cancel": rounds.cancel,
+    "retry": rounds.retry,
+    "status": status.status,
+    "export": export.export,
+    "worker": serve.worker,
+    "flower": serve.flower,
+    "up": serve.up,
+    "doctor": upkeep.doctor,
+    "migrate": upkeep.migrate,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"unseat {version('unseat')}")
+        raise typer.Exit
+
+
+@app.callback()
+def unseat(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Score candidates on a fleet of workers, and promote one only if it beats the incumbent.
+
+    \b
+    Example:
+      unseat demo
+      unseat run prices.jsonl --scorer pricing.py:margin
+    """
+
+
+def main() -> None:
+    show_log()
+    # A command that is told to end stops its workers and servers just as on Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        try:
+            app(prog_name="unseat")
+        finally:
+            sys.stdout.flush()
+    except UnseatError as error:
+        show_error(str(error))
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,101 @@
+"""Showing a round as it runs: a live bar on a terminal, and plain lines elsewhere."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from unseat.cli.output import brief, err, safe
+
+if TYPE_CHECKING:
+    from unseat.orchestrator.results import Failure, RoundResult
+    from unseat.orchestrator.rounds import Progress, Round
+
+_SECONDS_BETWEEN_LINES = 5
+_RATE_WINDOW_SECONDS = 30
+
+
+def wait_showing_progress(round: Round) -> RoundResult:
+    with Live(console=err, transient=True, auto_refresh=False, redirect_stdout=False) as live:
+        try:
+            return round.wait(watcher=_Display(round, live).show)
+        except KeyboardInterrupt:
+            live.stop()
+            err.print(
+                f"Interrupted. Round {round.number} of {safe(round.study)} stays open: the same "
+                "command continues it, and `unseat cancel` ends it."
+            )
+            raise
+
+
+class _Display:
+    def __init__(self, round: Round, live: Live) -> None:
+        self._title = f"round {round.number}"
+        self._live = live
+        self._samples: deque[tuple[float, int]] = deque()
+        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+        self._has_shown_failure = False
+        self._has_shown_change = False
+
+    def show(self, progress: Progress) -> None:
+        if progress.changed and not self._has_shown_change:
+            self._has_shown_change = True
+            err.print(
+                f"The {progress.changed} changed since the last round, so its Scores do not "
+                "apply, and the incumbent is scored again."
+            )
+        if progress.first_failure and not self._has_shown_failure:
+            self._has_shown_failure = True
+            show_failure(progress.first_failure, "First failure")
+        summary = self._summary(progress)
+        if err.is_terminal:
+            row = Table.grid(padding=(0, 1))
+            bar = ProgressBar(max(1, progress.counts.submitted), progress.counts.done, width=16)
+            row.add_row(self._title, bar, summary)
+            self._live.update(row, refresh=True)
+        elif time.monotonic() >= self._next_line:
+            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+            err.print(f"{self._title}: {summary}")
+
+    def _summary(self, progress: Progress) -> str:
+        counts = progress.counts
+        if progress.state == "pinning":
+            self._samples.clear()
+            return "reading the fingerprint"
+        parts = [
+            f"{counts.done:,}/{counts.submitted:,} done",
+            f"{counts.cached:,} cached",
+            f"{counts.failed:,} failed",
+        ]
+        if rate := self._rate(counts.done):
+            left = timedelta(seconds=round((counts.submitted - counts.done) / rate))
+            parts += [f"{rate:,.0f}/s" if rate >= 100 else f"{rate:.3g}/s", f"{left} left"]
+        if progress.best is not None:
+            parts.append(f"best {progress.best:.6g}")
+        return ", ".join(parts)
+
+    def _rate(self, done: int) -> float:
+        """Over the last half minute, or back to the last change where candidates are slower."""
+        now, samples = time.monotonic(), self._samples
+        if not samples or samples[-1][1] != done:
+            samples.append((now, done))
+        while len(samples) > 10 and now - samples[1][0] > _RATE_WINDOW_SECONDS:
+            samples.popleft()
+        since, done_then = samples[0]
+        return max(0, done - done_then) / (now - since) if now > since else 0.0
+
+
+def show_failure(failure: Failure, title: str) -> None:
+    subject = {-1: "the incumbent", -2: "the baseline"}.get(
+        failure.position, f"position {failure.position}"
+    )
+    err.print(f"{title}: {failure.status} at {subject}, {brief(failure.candidate)}", style="red")
+    detail = failure.traceback if failure.traceback and "\n  File" in failure.traceback else None
+    for line in safe(detail or failure.reason).splitlines():
+        err.print(f"  {line}")

@@ -1,0 +1,58 @@
+"""Plain values by key: memos, which expire, and blobs, which are named by their content."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from unseat.errors import UnseatError
+from unseat.store.database import Connection, short_key
+
+
+def get_memos(connection: Connection, keys: Sequence[str]) -> dict[str, Any]:
+    rows = connection.execute(
+        """
+        SELECT wanted.key, memo.value FROM unnest(%s::text[]) AS wanted (key), LATERAL (
+            SELECT value FROM memos WHERE key = left(wanted.key, 32)::uuid
+              AND (expires_at IS NULL OR expires_at > statement_timestamp()) LIMIT 1) memo
+        """,
+        (list(keys),),
+    )
+    return {key: json.loads(value) for key, value in rows}
+
+
+def put_memos(connection: Connection, items: Mapping[str, Any], ttl: float | None) -> None:
+    """The first value stays until it expires. Key order keeps two writers from deadlocking."""
+    keys = sorted(items)
+    connection.execute(
+        """
+        INSERT INTO memos (key, value, expires_at)
+        SELECT key, value, statement_timestamp() + make_interval(secs => %s)
+        FROM unnest(%s::uuid[], %s::text[]) AS given (key, value)
+        ON CONFLICT (key) DO UPDATE SET
+            value = excluded.value, created_at = excluded.created_at,
+            expires_at = excluded.expires_at
+        WHERE memos.expires_at <= statement_timestamp()
+        """,
+        (ttl, [short_key(key) for key in keys], [json.dumps(items[key]) for key in keys]),
+    )
+
+
+def get_blob(connection: Connection, digest: str) -> bytes:
+    query = "SELECT data FROM blobs WHERE digest = %s"
+    row = connection.execute(query, (digest,), binary=True).fetchone()
+    if row is None:
+        raise UnseatError(f"The store has no file with the hash {digest!r:.80}. Submit again.")
+    return bytes(row[0])
+
+
+def put_blobs(connection: Connection, blobs: Mapping[str, bytes]) -> None:
+    """Send only those that the store lacks. The caller holds off pruning."""
+    query = "SELECT digest FROM blobs WHERE digest = ANY (%s::text[])"
+    known = {digest for (digest,) in connection.execute(query, (list(blobs),))}
+    for digest in sorted(blobs.keys() - known):
+        connection.execute(
+            "INSERT INTO blobs (digest, data) VALUES (%s, %s) ON CONFLICT DO NOTHING",
+            (digest, blobs[digest]),
+        )

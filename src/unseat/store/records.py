@@ -1,0 +1,219 @@
+"""What the store's queries take and give."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import asdict, astuple, dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from unseat.scoring.options import Options
+from unseat.scoring.rule import Rule
+from unseat.scoring.score import Score
+from unseat.scoring.values import decode
+
+INCUMBENT_POSITION = -1
+BASELINE_POSITION = -2
+OPEN_STATES = ("pinning", "scoring", "reducing")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`submitted = measured + cached + failed` once a round is decided."""
+
+    submitted: int = 0
+    measured: int = 0
+    cached: int = 0
+    failed: int = 0
+    infeasible: int = 0
+
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def done(self) -> int:
+        return self.measured + self.cached + self.failed
+
+    def describe(self) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in self.as_dict().items())
+
+    def as_dict(self) -> dict[str, int]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """What a round asks for, apart from its candidates."""
+
+    scorer: str
+    version: str
+    target: str | None
+    queue: str
+    problem: str  # the digest of its blob
+    problem_key: str
+    given_problem_key: str  # before the scorer swapped its paths for their content
+    blobs: list[str]
+    rule: str
+    timeout: float | None
+    max_concurrency: int | None
+    batch_size: int | None  # None for a scorer that takes one candidate
+    repeats: int  # above 1 for a scorer that is not deterministic
+    ttl: float | None
+    needs_fingerprint: bool
+    advisory: bool  # measures afresh and leaves the study as it is
+    note: str  # JSON that belongs to whoever submitted the round
+
+    @staticmethod
+    def fields_from(options: Options) -> dict[str, Any]:
+        """The fields that a scorer's own options decide."""
+        return {
+            "batch_size": options.batch_size if options.batch and options.deterministic else None,
+            "repeats": 1 if options.deterministic else options.repeats,
+            "ttl": options.ttl,
+            "needs_fingerprint": options.fingerprint is not None,
+        }
+
+    @property
+    def shares_scores(self) -> bool:
+        return self.repeats == 1 and not self.advisory
+
+    @property
+    def family(self) -> str:
+        """What a round's context is known to be before any fingerprint is."""
+        return f"{self.scorer} {self.version} {self.problem_key}"
+
+    @property
+    def ranking(self) -> Rule:
+        return _parse_rule(self.rule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundRow(Spec):
+    """A row of `rounds`, with its study's name and its context's pace."""
+
+    id: int
+    study: str
+    study_id: int
+    number: int
+    state: str
+    context_id: int | None
+    epoch: int | None
+    changed: str | None
+    pins: int
+    baseline_position: int | None
+    incumbent_position: int | None
+    submitted: int
+    measured: int
+    cached: int
+    failed: int
+    infeasible: int
+    remaining: int
+    unseen: int
+    cursor: int
+    mean_bytes: int
+    best: float | None
+    pace: float | None
+    promoted: bool
+    reason: str | None
+    bad_input: bool
+    seat_round_id: int | None
+    seat_position: int | None
+    created_at: datetime
+    ended_at: datetime | None
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(self.submitted, self.measured, self.cached, self.failed, self.infeasible)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    @property
+    def defending_position(self) -> int | None:
+        """The entry of this round that its challengers are up against, if one is."""
+        return (
+            self.baseline_position if self.incumbent_position is None else self.incumbent_position
+        )
+
+    @property
+    def seat(self) -> Place | None:
+        """Where the incumbent was when this round ended."""
+        return place_of(self.seat_round_id, self.seat_position)
+
+
+class Place(NamedTuple):
+    round_id: int
+    position: int
+
+
+def place_of(round_id: int | None, position: int | None) -> Place | None:
+    return None if round_id is None or position is None else Place(round_id, position)
+
+
+class StudyRow(NamedTuple):
+    id: int
+    name: str
+    rounds: int
+    epoch: int
+    pinned_by: int | None
+    context_id: int | None
+    seat_round_id: int | None
+    seat_position: int | None
+
+    @property
+    def seat(self) -> Place | None:
+        return place_of(self.seat_round_id, self.seat_position)
+
+
+class EntryRow(NamedTuple):
+    """An entry with whatever has become of it. `status` is None while it is pending."""
+
+    round_id: int
+    position: int
+    key: str
+    body: str
+    status: str | None
+    cached: bool
+    score: Score | None  # as the scorer gave it
+    seconds: float | None
+    context_id: int | None
+    expired: bool
+    samples: str | None
+    reason: str | None  # of a failure
+    traceback: str | None
+
+    @property
+    def candidate(self) -> Any:
+        return decode(self.body)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.round_id, self.position)
+
+
+class Message(NamedTuple):
+    """A task to send once the transaction that asked for it has committed."""
+
+    task: str
+    study: str
+    round: int
+    round_id: int
+    queue: str | None = None  # None for the queue that every worker serves
+    ticket: str | None = None
+    bounces: int = 0  # how many workers in a row could not start on it
+
+
+class WorkerRow(NamedTuple):
+    name: str
+    host: str
+    attached: bool
+    slots: int
+    queues: list[str]
+    serves: list[dict[str, Any]]  # scorer, version and target
+    started_at: datetime
+
+
+@functools.lru_cache(maxsize=64)
+def _parse_rule(text: str) -> Rule:
+    return Rule.parse(**decode(text))

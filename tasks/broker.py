@@ -1,0 +1,90 @@
+"""Sending the store's messages through Celery."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from unseat.errors import UnseatError
+from unseat.redaction import redact
+from unseat.settings import BROKER_URL
+from unseat.store.records import Message
+from unseat.tasks.app import control_queue, create_app
+
+log = logging.getLogger("unseat")
+
+_BROKER_FAULTS = (KombuError, RedisError, OSError)
+_SECONDS_BETWEEN_WARNINGS = 30
+_EXAMINE_SECONDS = 5
+
+
+class Broker:
+    def __init__(self, url: str, installation: str, **transport: Any) -> None:
+        self._url = url
+        self.app = create_app(url, installation, **transport)
+        self.control_queue = control_queue(installation)
+        self._quiet_until = 0.0
+
+    def check(self) -> None:
+        """Fail at once if the broker cannot be reached."""
+        try:
+            with self.app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+        except (*_BROKER_FAULTS, ValueError, TypeError) as error:
+            raise UnseatError(
+                redact(
+                    f"Cannot use the broker at {self._url}: {str(error).rstrip('.')}. "
+                    f"Check that Redis is running, and check {BROKER_URL}."
+                )
+            ) from None
+
+    def send(self, messages: Iterable[Message]) -> None:
+        try:
+            for message in messages:
+                self._send(message)
+        except _BROKER_FAULTS as error:
+            if time.monotonic() > self._quiet_until:
+                self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+                log.warning("Waiting for the broker: %s", redact(str(error)))
+
+    def is_empty(self, queue: str | None) -> bool:
+        try:
+            with self.app.pool.acquire(block=True) as connection:
+                connection.ensure_connection(max_retries=0)
+                return not connection.default_channel.client.llen(queue or self.control_queue)
+        except _BROKER_FAULTS:
+            return True
+
+    def examine(self, workers: list[str]) -> dict[str, Any]:
+        """Ask these workers to try their targets. One that does not answer is left out."""
+        replies: Any = self.app.control.broadcast(
+            "unseat_examine", destination=workers, reply=True, timeout=_EXAMINE_SECONDS
+        )
+        return {name: report for reply in replies for name, report in reply.items()}
+
+    def close(self) -> None:
+        self.app.close()
+
+    def _send(self, message: Message) -> None:
+        # A message only points at rows. The study and the round are there for Flower's reader.
+        pointers: dict[str, Any] = {"round_id": message.round_id}
+        if message.ticket:
+            pointers |= {"ticket": message.ticket, "bounces": message.bounces}
+        with self.app.producer_pool.acquire(block=True) as producer:
+            # Left to itself, a first connection would be retried for ever.
+            producer.connection.ensure_connection(max_retries=0)
+            self.app.send_task(
+                f"unseat.{message.task}",
+                args=(message.study, message.round),
+                kwargs=pointers,
+                argsrepr=f"study {message.study!r}, round {message.round}",
+                kwargsrepr=f"ticket {message.ticket[:8]}" if message.ticket else "",
+                queue=message.queue or self.control_queue,
+                ignore_result=True,
+                producer=producer,
+            )

@@ -1,0 +1,43 @@
+"""The four tasks. Any of them may be lost or delivered twice without changing a result."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from celery import Celery
+from celery.worker import control
+
+from unseat.store.records import Message
+from unseat.workers.reducer import reduce_study
+from unseat.workers.sweeper import sweep as sweep_rounds
+from unseat.workers.targets import try_targets
+from unseat.workers.worker import Worker
+
+#: These need a scoring slot.
+SLOT_TASKS = ("unseat.prepare", "unseat.score")
+
+
+def register_tasks(app: Celery, worker: Worker) -> None:
+    def prepare(study: str, round: int, **pointers: Any) -> dict[str, Any]:
+        """Read the fingerprint that only a worker can see, and pin the round to it."""
+        return worker.redeem(Message("prepare", study, round, **pointers))
+
+    def score(study: str, round: int, **pointers: Any) -> dict[str, Any]:
+        """Claim the round's next candidates, measure them and store their Scores."""
+        return worker.redeem(Message("score", study, round, **pointers))
+
+    def reduce(study: str, round: int, round_id: int) -> dict[str, Any]:
+        """Decide whether the round's best challenger unseats the incumbent."""
+        decided = worker.database.write(reduce_study, round_id)
+        return {
+            f"round {row.number}": f"{decision.summary} {row.counts.describe()}."
+            for row, decision in decided
+        } or {"skipped": "already decided"}
+
+    def sweep() -> dict[str, int]:
+        """Send again whatever lost its message or its worker. A timer runs it, not the broker."""
+        return sweep_rounds(worker.impatient_database, worker.sender, worker.timings.lease)
+
+    control.inspect_command(name="unseat_examine")(lambda _: try_targets(worker.options.targets))
+    for function in (prepare, score, reduce, sweep):
+        app.task(name=f"unseat.{function.__name__}", shared=False)(function)

@@ -1,0 +1,147 @@
+"""Running a worker as a Celery node, from start to a timely stop.
+
+Its slots are threads, which only supervise: scorers run in processes of their own.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from unseat.settings import ServerUrls, Timings
+from unseat.store.schema import read_installation
+from unseat.tasks.broker import Broker
+from unseat.tasks.definitions import register_tasks
+from unseat.tasks.intake import CONTROL_THREADS, follow_catalog, intake_step, tasks_in_hand
+from unseat.workers.catalog import WorkerOptions
+from unseat.workers.identity import Identity
+from unseat.workers.worker import Worker, worker_databases
+
+log = logging.getLogger("unseat")
+
+#: After the grace period: time to store what was finished and hand back the rest.
+_HAND_BACK_SECONDS = 3.0
+_FAREWELL_SECONDS = 1.0
+
+
+class Node:
+    def __init__(self, urls: ServerUrls, options: WorkerOptions) -> None:
+        databases = worker_databases(urls.database)
+        installation = databases.patient.open().read(read_installation)
+        # A queue that is added is first read when the current blocking read ends.
+        polling = {"polling_interval": 0.25} if options.attached else {}
+        self._broker = Broker(urls.broker, installation, **polling)
+        self._broker.check()
+        timings = Timings.from_environment(attached=options.attached)
+        self.worker = Worker(databases, self._broker, installation, options, timings)
+        self.worker.on_catalog_change = self._follow_catalog
+        self.on_retire: Callable[[Identity, str], None] = lambda *_: None
+        self._controller: Any = None
+        self._stop_requested = threading.Event()
+        self._hurry = threading.Event()
+
+    def run(
+        self,
+        *,
+        on_ready: Callable[[], None] = lambda: None,
+        on_exit: Callable[[], None] = lambda: None,
+    ) -> NoReturn:
+        """Serve until `stop` is called or a signal comes, then end the process."""
+        app, worker = self._broker.app, self.worker
+        register_tasks(app, worker)
+        app.steps["consumer"].add(intake_step(worker, self._broker.control_queue))
+        app.set_default()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: self.stop())
+        is_ready = threading.Event()
+        self._controller = app.WorkController(
+            hostname=worker.name,
+            pool_cls="threads",
+            concurrency=worker.options.slots + CONTROL_THREADS,
+            queues=[app.conf.task_default_queue],
+            without_mingle=True,
+            without_gossip=True,
+            ready_callback=lambda _: is_ready.set(),
+        )
+        _in_background(self._consume)
+        while not is_ready.wait(0.1) and not self._stop_requested.is_set():
+            pass
+        worker.heartbeat()
+        on_ready()
+        _in_background(self._repeat, worker.heartbeat)
+        _in_background(self._repeat, self._tend)
+        self._stop_requested.wait()
+        self._drain()
+        on_exit()
+        # Celery's own shutdown can wait without end on a broker that is gone.
+        os._exit(self._controller.exitcode or 0)
+
+    def stop(self) -> None:
+        """Finish or hand back the work in hand. A second call cuts the grace period short."""
+        if self._stop_requested.is_set():
+            self._hurry.set()
+        self._stop_requested.set()
+
+    def _consume(self) -> None:
+        try:
+            self._controller.start()
+        finally:
+            self._stop_requested.set()
+
+    def _tend(self) -> None:
+        self._broker.app.tasks["unseat.sweep"]()
+        self.worker.pool.free_idle_seats()
+
+    def _repeat(self, chore: Callable[[], None]) -> None:
+        while True:
+            try:
+                chore()
+            except Exception:
+                if self.worker.stopping.is_set():
+                    return
+                log.exception("A periodic chore failed, and will be tried again.")
+            time.sleep(self.worker.timings.beat)
+
+    def _follow_catalog(self, identity: Identity, reason: str | None) -> None:
+        if self._controller is not None:
+            self._controller.hub.call_soon(follow_catalog, self._controller.consumer, self.worker)
+        if reason:
+            self.on_retire(identity, reason)
+
+    def _drain(self) -> None:
+        worker = self.worker
+        worker.stopping.set()
+        _in_background(worker.heartbeat)
+        self._await_idle(worker.timings.grace, self._hurry)
+        worker.abandon_work()
+        self._await_idle(_HAND_BACK_SECONDS, threading.Event())
+        said = threading.Event()
+        self._controller.hub.call_soon(self._tell_flower, said)
+        deadline = time.monotonic() + _FAREWELL_SECONDS
+        _in_background(worker.leave).join(_FAREWELL_SECONDS)
+        said.wait(max(0, deadline - time.monotonic()))
+
+    def _await_idle(self, seconds: float, cut_short: threading.Event) -> None:
+        deadline = time.monotonic() + seconds
+        while tasks_in_hand(in_slots=True) or tasks_in_hand(in_slots=False):
+            if cut_short.wait(0.01) or time.monotonic() > deadline:
+                return
+
+    def _tell_flower(self, said: threading.Event) -> None:
+        with contextlib.suppress(Exception):
+            events = self._controller.consumer.event_dispatcher
+            events.flush()
+            events.send("worker-offline")
+        said.set()
+
+
+def _in_background(function: Callable[..., None], *arguments: Any) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread

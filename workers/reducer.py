@@ -1,0 +1,174 @@
+"""The reducer: it decides each finished round once, under its study's lock."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from unseat.errors import InputError
+from unseat.scoring.noise import load_pairs, weigh_evidence
+from unseat.scoring.promotion import best_of
+from unseat.scoring.score import Score
+from unseat.store.contenders import feasible_scores
+from unseat.store.database import Connection, storable
+from unseat.store.history import get_entry, get_round, open_rounds
+from unseat.store.locks import lock_study
+from unseat.store.records import EntryRow, Place, RoundRow, StudyRow
+from unseat.store.transitions import end_round, move_seat
+
+
+@dataclass(frozen=True)
+class Decision:
+    reason: str
+    seat: Place | None = None  # None leaves the study's incumbent where it is
+    winner: EntryRow | None = None  # the challenger, if it was promoted
+
+    @property
+    def summary(self) -> str:
+        if self.winner is None:
+            return self.reason
+        return f"Promoted {storable(self.winner.body[:80])}: {self.reason}"
+
+
+class _CannotCompare(Exception):
+    """There is no trustworthy Score to compare the challengers with."""
+
+
+def reduce_study(connection: Connection, round_id: int) -> list[tuple[RoundRow, Decision]]:
+    """Decide every finished round of this round's study, in the order they finished."""
+    known = get_round(connection, round_id)
+    study = lock_study(connection, known.study_id) if known and known.is_open else None
+    decided = []
+    for round in open_rounds(connection, study.id) if study else []:
+        if study and round.state == "reducing":
+            decision = _conclude(connection, study, round)
+            if decision.seat:
+                study = study._replace(
+                    seat_round_id=decision.seat.round_id, seat_position=decision.seat.position
+                )
+            decided.append((round, decision))
+    return decided
+
+
+def _conclude(connection: Connection, study: StudyRow, round: RoundRow) -> Decision:
+    try:
+        challenger, infeasible = _best_challenger(connection, round)
+        decision = _decide(connection, study, round, challenger)
+    except _CannotCompare as obstacle:
+        decision = Decision(f"Nothing was promoted: {obstacle}")
+    except InputError as error:
+        reason = f"{error} Nothing was promoted, and the Scores are cached."
+        end_round(connection, round, "aborted", reason, bad_input=True)
+        return Decision(reason)
+    if decision.seat and decision.seat != study.seat:
+        move_seat(connection, study.id, decision.seat)
+    end_round(
+        connection,
+        round,
+        "decided",
+        decision.reason,
+        promoted=decision.winner is not None,
+        infeasible=infeasible,
+    )
+    return decision
+
+
+def _best_challenger(
+    connection: Connection, round: RoundRow
+) -> tuple[tuple[int, Score] | None, int]:
+    """The best position with its Score as ranked, and how many candidates are infeasible."""
+    rule = round.ranking
+    if rule.keeps_scores:
+        # The round knows its highest value, so only the Scores that have it need reading.
+        if round.best is None:
+            return None, round.infeasible
+        top = feasible_scores(connection, round, only_value=round.best)
+        return rule.best(top if rule.tie_break else itertools.islice(top, 1)), round.infeasible
+    out_of_bounds = 0
+
+    def ranked() -> Iterator[tuple[int, Score]]:
+        nonlocal out_of_bounds
+        for position, raw in feasible_scores(connection, round):
+            score = rule.apply(raw)
+            out_of_bounds += not score.feasible
+            yield position, score
+
+    best = best_of(ranked(), tie_break=rule.tie_break)
+    return best, round.infeasible + out_of_bounds
+
+
+def _decide(
+    connection: Connection, study: StudyRow, round: RoundRow, challenger: tuple[int, Score] | None
+) -> Decision:
+    if round.advisory:
+        return Decision("This round only measured again; it cannot move the incumbent.")
+    if round.epoch != study.epoch:
+        raise _CannotCompare("a later round changed the scorer, problem, fingerprint or objective.")
+    title, defender = _defender(connection, study, round)
+    held = round.ranking.apply(defender.score) if defender and defender.score else None
+    stay = defender.place if defender else None
+    if challenger is None:
+        return Decision(
+            "No challenger was feasible." if round.submitted else "No challengers.", stay
+        )
+    place, score = Place(round.id, challenger[0]), challenger[1]
+    if not round.ranking.unseats(score, held):
+        assert held is not None
+        return Decision(_why_not(score, held, title, round), stay)
+    entry = get_entry(connection, place)
+    if defender is None or held is None:
+        return Decision(f"{_number(score)} is the first feasible value.", place, entry)
+    if not held.feasible:
+        return Decision(f"{_number(score)} is feasible, and the {title} is not.", place, entry)
+    beats = f"{_number(score)} beats the {title}'s {_number(held)}"
+    if round.repeats == 1:
+        return Decision(f"{beats}.", place, entry)
+    pairs = load_pairs(entry.samples) if entry and entry.key != defender.key else []
+    evidence = weigh_evidence(pairs, round.ranking, round.submitted)
+    measured = f"{evidence.gain:+.4g} ± {evidence.noise:.2g} over {len(pairs)} paired repeats"
+    if evidence.is_convincing:
+        return Decision(f"{beats}, by {measured}.", place, entry)
+    return Decision(f"{beats} only within the noise: {measured}.", stay)
+
+
+def _defender(
+    connection: Connection, study: StudyRow, round: RoundRow
+) -> tuple[str, EntryRow | None]:
+    """The entry to beat, with a Score from this round's own context."""
+    incumbent = get_entry(connection, study.seat)
+    again = _reference(connection, round, round.incumbent_position)
+    baseline = _reference(connection, round, round.baseline_position)
+    if incumbent and again and again.key == incumbent.key:
+        incumbent = _scored(again, "incumbent")
+    elif incumbent and (round.repeats > 1 or incumbent.context_id != round.context_id):
+        raise _CannotCompare("another round changed the incumbent while this one was measuring.")
+    if baseline is None or (incumbent and (round.repeats > 1 or baseline.key == incumbent.key)):
+        return "incumbent", incumbent
+    entries = [_scored(baseline, "baseline"), incumbent]
+    ranked = [(e, round.ranking.apply(e.score)) for e in entries if e and e.score]
+    winner = best_of(ranked[:1], incumbent=ranked[-1])
+    return ("baseline", baseline) if winner and winner[0] is baseline else ("incumbent", incumbent)
+
+
+def _reference(connection: Connection, round: RoundRow, position: int | None) -> EntryRow | None:
+    return None if position is None else get_entry(connection, Place(round.id, position))
+
+
+def _scored(entry: EntryRow, title: str) -> EntryRow:
+    if entry.score is None:
+        raise _CannotCompare(f"the {title} could not be measured ({entry.status}: {entry.reason}).")
+    return entry
+
+
+def _why_not(challenger: Score, held: Score, title: str, round: RoundRow) -> str:
+    best = f"The best challenger's {_number(challenger)}"
+    if challenger.value == held.value:
+        return f"{best} only ties with the {title}, which stays."
+    if challenger.value < held.value:
+        return f"{best} does not beat the {title}'s {_number(held)}."
+    return f"{best} is within the margin ({round.ranking.margin}) of the {title}'s {_number(held)}."
+
+
+def _number(score: Score) -> str:
+    return f"{score.value:.10g}"

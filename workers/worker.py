@@ -1,0 +1,219 @@
+"""One worker: what it serves, what it holds, and what it does with a ticket."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+import os
+import socket
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from unseat.errors import Drifted, InputError, UnseatError
+from unseat.redaction import remember_passwords
+from unseat.settings import Timings
+from unseat.store.claims import Claim, claim_work
+from unseat.store.database import Database, StoreUnavailable
+from unseat.store.fleet import Presence, renew, sign_off
+from unseat.store.history import get_round
+from unseat.store.records import Message, RoundRow
+from unseat.store.transitions import abort_claimed, pin_claimed, repin
+from unseat.workers.catalog import Catalog, Service, Source, WorkerOptions
+from unseat.workers.identity import Identity
+from unseat.workers.pool import Member, Pool, ScorerChanged
+from unseat.workers.process import ProcessDied
+from unseat.workers.sending import Sender
+from unseat.workers.supervision import ClaimLost, Supervision
+
+log = logging.getLogger("unseat")
+
+#: Slots take turns at these. The heartbeat and the sweep each have one more.
+SLOT_CONNECTIONS = 4
+_MOST_FAILED_LOADS = 5
+_SEAT_WAIT_SECONDS = 0.05
+_MOST_BOUNCES = 20
+
+
+class Databases(NamedTuple):
+    worker_id: str
+    patient: Database  # waits out any outage: it carries results
+    impatient: Database  # gives up at once: it serves chores that will come round again
+
+
+def worker_databases(url: str) -> Databases:
+    worker_id = str(uuid.uuid4())
+    name = f"unseat worker {worker_id}"
+    return Databases(
+        worker_id,
+        Database(url, name=name, patience=math.inf, connections=SLOT_CONNECTIONS),
+        Database(url, name=name, patience=0, connections=2),
+    )
+
+
+class Worker:
+    def __init__(
+        self,
+        databases: Databases,
+        sender: Sender,
+        installation: str,
+        options: WorkerOptions,
+        timings: Timings,
+    ) -> None:
+        remember_passwords(*options.targets.values())
+        self.id, self.database, self.impatient_database = databases
+        self.name = f"unseat-{os.getpid()}@{socket.gethostname()}"
+        self.sender = sender
+        self.options = options
+        self.timings = timings
+        self.catalog = Catalog(installation, sorted(options.targets))
+        self.pool = Pool(self.database, options, timings.lease)
+        self.stopping = threading.Event()
+        #: Called with a reason when a scorer is given up, and with none when one is added.
+        self.on_catalog_change: Callable[[Identity, str | None], None] = lambda *_: None
+        self._held: dict[str, Supervision] = {}
+        self._failed_loads: Counter[Identity] = Counter()
+        self._presence_lock = threading.Lock()
+        self._has_arrived = False
+        self._has_left = False
+
+    def serve(self, source: Source) -> Identity:
+        identity = self.pool.inspect(source)
+        if identity.runs_commands and not self.options.allow_commands:
+            raise InputError(
+                f"The scorer {identity.name} runs commands that it reads from the store. "
+                "Add --allow-commands if you trust whoever can write there."
+            )
+        self.catalog.add(source, identity)
+        self.on_catalog_change(identity, None)
+        if self._has_arrived:
+            self.heartbeat()
+        return identity
+
+    def redeem(self, message: Message) -> dict[str, Any]:
+        """Do the work that a ticket stands for, and say for Flower what came of it."""
+        round = self.database.read(get_round, message.round_id)
+        if round is None or round.state not in ("pinning", "scoring"):
+            return {"skipped": "the round needs no more measuring"}
+        # A row can only choose among the scorers that this worker was started with.
+        service = self.catalog.by_queue.get(round.queue)
+        if service is None or (round.scorer, round.version, round.target) != (
+            service.identity.name,
+            service.identity.version,
+            service.target,
+        ):
+            return {"skipped": "this worker does not serve the round's scorer"}
+        member = None if self.stopping.is_set() else self._check_out(service)
+        if member is None:
+            if message.bounces < _MOST_BOUNCES:  # after that, the sweep brings it round again
+                self.stopping.wait(_SEAT_WAIT_SECONDS)
+                self.sender.send([message._replace(queue=round.queue, bounces=message.bounces + 1)])
+            return {"skipped": "no process or target connection is free here; passed on"}
+        try:
+            return self._claim_and_work(round, str(message.ticket), service, member)
+        finally:
+            self.pool.check_in(member)
+
+    def heartbeat(self) -> None:
+        """Renew every lease, and stop the work that is no longer this worker's."""
+        with self._presence_lock, contextlib.suppress(StoreUnavailable):
+            if self._has_left:
+                return
+            self._has_arrived = True
+            held, seats = dict(self._held), self.pool.seats()
+            standing = self.impatient_database.read(
+                renew, self._presence(), list(held), seats, self.timings.lease
+            )
+            for holder in held.keys() - standing:
+                held[holder].abandon()
+            self.pool.evict(set(seats) - standing)
+
+    def abandon_work(self) -> None:
+        for supervision in list(self._held.values()):
+            supervision.abandon()
+
+    def leave(self) -> None:
+        self.database.close()
+        with contextlib.suppress(StoreUnavailable):
+            self.pool.close()
+        with self._presence_lock, contextlib.suppress(StoreUnavailable):
+            self._has_left = True
+            self.impatient_database.read(sign_off, self.id)
+        self.impatient_database.close()
+
+    def _check_out(self, service: Service) -> Member | None:
+        try:
+            member = self.pool.check_out(service)
+        except (ProcessDied, UnseatError) as error:
+            self._failed_loads[service.identity] += 1
+            hopeless = self._failed_loads[service.identity] >= _MOST_FAILED_LOADS
+            if hopeless or isinstance(error, ScorerChanged):
+                self._retire(service.identity, str(error).rstrip("."))
+            return None
+        self._failed_loads[service.identity] = 0
+        return member
+
+    def _retire(self, identity: Identity, cause: str) -> None:
+        reason = f"The worker no longer serves {identity}: {cause}."
+        log.warning("%s Restart it to serve the scorer as it is now.", reason)
+        self.catalog.remove(identity)
+        self.on_catalog_change(identity, reason)
+        self.heartbeat()
+
+    def _claim_and_work(
+        self, round: RoundRow, ticket: str, service: Service, member: Member
+    ) -> dict[str, Any]:
+        holder = str(uuid.uuid4())
+        claim, messages = self.database.write(claim_work, round, ticket, holder, self.timings.lease)
+        self.sender.send(messages)
+        if claim is None:
+            return {"skipped": "nothing left to claim"}
+        supervision = self._held[holder] = Supervision(
+            self.database, self.sender, self.options.targets, service, claim, member
+        )
+        try:
+            return self._work(claim, supervision)
+        except ClaimLost:
+            log.warning("Study %r, round %d: the claim was lost.", round.study, round.number)
+            return {"refused": "the claim was cancelled or its lease ran out; nothing was written"}
+        finally:
+            del self._held[holder]
+            supervision.close()
+
+    def _work(self, claim: Claim, supervision: Supervision) -> dict[str, Any]:
+        try:
+            if claim.round.state == "pinning":
+                fingerprint = supervision.read_fingerprint()
+                supervision.send(self.database.write(pin_claimed, claim, fingerprint))
+                return {"pinned": True}
+            supervision.measure()
+            return supervision.summary()
+        except ProcessDied as death:
+            return {"interrupted": str(death)}  # the lease runs out, and a sweep tries again
+        except Drifted as drift:
+            supervision.send(self.database.write(repin, claim, str(drift)))
+            return {"drifted": "the round starts over, or ends if it has done so too often"}
+        except StoreUnavailable:
+            raise
+        except UnseatError as error:
+            bad_input = isinstance(error, InputError)
+            supervision.send(
+                self.database.write(abort_claimed, claim, str(error), bad_input=bad_input)
+            )
+            return {"aborted": "see the round's reason"}
+
+    def _presence(self) -> Presence:
+        serving = not self.stopping.is_set()
+        return Presence(
+            id=self.id,
+            name=self.name,
+            host=socket.gethostname(),
+            attached=self.options.attached,
+            slots=self.options.slots,
+            target_connections=self.options.target_connections,
+            queues=list(self.catalog.by_queue) if serving else [],
+            serves=self.catalog.describe() if serving else [],
+        )
