@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import threading
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -27,6 +28,7 @@ _PROVIDERS = {
 }
 _NAME = re.compile(r"([A-Za-z][A-Za-z0-9_-]*):(?!/)(\S+)")
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504, 529)
+_connecting = threading.Lock()
 
 
 class Reply(NamedTuple):
@@ -52,7 +54,7 @@ def check_name(model: Any, where: str = "The model") -> None:
 
 def check_available(model: str) -> None:
     """Raise unless this process could ask the model. It sends nothing."""
-    _client(model, _endpoint(model), os.getpid())
+    _client(model, _endpoint(model))
 
 
 def ask(model: str, prompt: str, *, system: str | None = None, **settings: Any) -> Reply:
@@ -61,7 +63,7 @@ def ask(model: str, prompt: str, *, system: str | None = None, **settings: Any) 
     A rate limit or an outage raises Retry, so that the fleet does the waiting.
     """
     endpoint = _endpoint(model)
-    client = _client(model, endpoint, os.getpid())
+    client = _client(model, endpoint)
     from pydantic_ai import ModelRequest, exceptions
     from pydantic_ai.direct import model_request
 
@@ -100,8 +102,13 @@ def _endpoint(model: str) -> _Endpoint:
     return _Endpoint(provider, None, next(filter(None, map(os.environ.get, usual))))
 
 
+def _client(model: str, endpoint: _Endpoint) -> Model:
+    with _connecting:  # or each of the first threads would make its own, and leak it
+        return _new_client(model, endpoint, os.getpid())
+
+
 @functools.cache
-def _client(model: str, endpoint: _Endpoint, process: int) -> Model:
+def _new_client(model: str, endpoint: _Endpoint, process: int) -> Model:
     name = model.partition(":")[2]
     try:
         from pydantic_ai.models import infer_model
