@@ -44,7 +44,7 @@ def run_flower(
     from flower.urls import settings
 
     options.address, options.port = address, port
-    options.basic_auth = [basic_auth] if basic_auth else None
+    options.basic_auth = [basic_auth] if basic_auth else []
     options.tasks_columns = "name,state,args,result,received,runtime,worker,uuid"
     options.purge_offline_workers = 3600
     if state is not None:
