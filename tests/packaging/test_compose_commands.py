@@ -72,9 +72,8 @@ def test_flower_shows_the_study_the_round_the_counts_and_the_winner(compose, res
     reduces = finished(compose, "unseat.reduce").values()
     assert {task["args"] for task in (*scores, *reduces)} == {"study 'Café prices', round 1"}
     assert any("measured" in task["result"] for task in scores)
-    [verdict] = [task["result"] for task in reduces if "round 1" in task["result"]]
+    [verdict] = [task["result"] for task in reduces if "3 measured" in task["result"]]
     assert re.search(r'"price": ?10', verdict)
-    assert "3 measured" in verdict
 
 
 def test_flower_counts_tasks_for_prometheus(compose, result):
