@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unseat.errors import InputError, Retry, ScoringFailed, UnseatError
     from unseat.orchestrator.client import Client, connect
+    from unseat.orchestrator.ranking import rank
     from unseat.orchestrator.results import Entry, Failure, RoundResult
     from unseat.orchestrator.rounds import Progress, Round
     from unseat.orchestrator.studies import Study
@@ -49,6 +50,7 @@ _HOMES = {
     "combine": "scorers.combinators",
     "connect": "orchestrator.client",
     "pareto_front": "scoring.pareto",
+    "rank": "orchestrator.ranking",
     "score_candidates": "scoring.calling",
     "scorer": "scoring.options",
     "stages": "scorers.combinators",
@@ -79,6 +81,7 @@ __all__ = [
     "combine",
     "connect",
     "pareto_front",
+    "rank",
     "score_candidates",
     "scorer",
     "stages",

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from unseat.cli import export, rounds, run, serve, status, upkeep
+from unseat.cli import export, rank, rounds, run, serve, status, upkeep
 from unseat.cli.output import show_error, show_log
 from unseat.errors import InputError, UnseatError
 
@@ -27,6 +27,7 @@ COMMANDS = {
     "cancel": rounds.cancel,
     "retry": rounds.retry,
     "status": status.status,
+    "rank": rank.rank,
     "export": export.export,
     "worker": serve.worker,
     "flower": serve.flower,

@@ -14,7 +14,7 @@ _PAGE = 2000
 # A candidate stands where it was first scored, with its newest Score. A baseline has a negative
 # position, so the lowest (number, id, position) is also the order in which ties are settled.
 _STANDINGS = """
-    SELECT d.first, d.key::text, s.value, s.feasible, s.detail
+    SELECT d.first, encode(uuid_send(d.key), 'hex'), s.value, s.feasible, s.detail
     FROM (SELECT e.key, min(ARRAY[r.number, r.id, e.position]) AS first, max(o.score_id) AS newest
           FROM rounds r
           JOIN outcomes o ON o.round_id = r.id AND o.score_id IS NOT NULL

@@ -1,0 +1,99 @@
+"""`unseat rank`: a study's stored scores under other weights, and their Pareto front."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from unseat.cli.options import Format, Objective, OutputFormat, Require, StudyName, TieBreak
+from unseat.cli.output import brief, out, print_json, safe
+
+if TYPE_CHECKING:
+    from unseat.orchestrator.ranking import Ranking
+    from unseat.scoring.score import Scored
+
+_ROWS = {OutputFormat.text: 20, OutputFormat.json: 1000}
+_CANDIDATE_CHARACTERS = 300
+
+Pareto = Annotated[
+    str | None,
+    typer.Option(metavar="METRIC:max,METRIC:min", help="Also list the front on these axes."),
+]
+Top = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="How many to list. Default: 20, or 1,000 as JSON."),
+]
+
+
+def rank(
+    study: StudyName,
+    objective: Objective = None,
+    require: Require = None,
+    tie_break: TieBreak = None,
+    pareto: Pareto = None,
+    top: Top = None,
+    format: Format = OutputFormat.text,
+) -> None:
+    """Rank a study's stored scores. Nothing is measured, and the incumbent stays.
+
+    An option that is left out keeps that part of the study's own rule.
+
+    \b
+    Example:
+      unseat rank tickets --objective compress --pareto accuracy:max,template_tokens:min
+    """
+    from unseat.orchestrator.client import connect
+    from unseat.orchestrator.ranking import rank as rank_study
+    from unseat.scoring.pareto import parse_axes
+
+    axes = [] if pareto is None else parse_axes(pareto)
+    rows = top or _ROWS[format]
+    with connect(workers=0) as client:
+        ranking = rank_study(
+            client.stored(study),
+            objective=objective,
+            require=require or None,
+            tie_break=tie_break,
+            pareto=axes or None,
+            top=rows,
+        )
+    if format is OutputFormat.json:
+        print_json(ranking.as_dict())
+        return
+    out.print(safe(_heading(ranking)))
+    metrics = [name for name in ranking.objective or () if name != "value"]
+    if ranking.front is None:
+        _print_table(ranking.ranking, metrics, ranking.feasible)
+        return
+    out.print(safe(f"{len(ranking.front):,} on the front of {', '.join(map(str, axes))}"))
+    on_axes = [axis.metric for axis in axes if axis.metric != "value"]
+    _print_table(ranking.front[:rows], [*dict.fromkeys(on_axes + metrics)], len(ranking.front))
+
+
+def _heading(ranking: Ranking) -> str:
+    weights = ",".join(f"{name}={weight:g}" for name, weight in (ranking.objective or {}).items())
+    bounds = f", requiring {' and '.join(ranking.require)}" if ranking.require else ""
+    counts = f"{ranking.feasible:,} feasible, {ranking.infeasible:,} infeasible"
+    return f"Study {ranking.study} by {weights or 'value'}{bounds}: {counts}"
+
+
+def _print_table(pairs: Sequence[Scored], metrics: Sequence[str], total: int) -> None:
+
+    from unseat.scoring.axes import read_metric
+
+    if not pairs:
+        return
+    rows = [["#", "value", *map(safe, metrics)]] + [
+        [str(place), f"{score.value:.10g}", *(f"{read_metric(score, m):.6g}" for m in metrics)]
+        for place, (_, score) in enumerate(pairs, 1)
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    heading, *lines = ("  ".join(map(str.rjust, row, widths)) for row in rows)
+    room = max(20, out.width - len(heading) - 2) if out.is_terminal else _CANDIDATE_CHARACTERS
+    out.print(f"{heading}  candidate", style="bold")
+    for line, (candidate, _) in zip(lines, pairs, strict=True):
+        out.print(f"{line}  {brief(candidate, room)}")
+    if total > len(pairs):
+        out.print(f"and {total - len(pairs):,} more; --top lists them")
