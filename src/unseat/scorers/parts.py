@@ -58,12 +58,12 @@ class Part:
         options = options_of(self.scorer)
         problem = self.packed_problem(whole, LOCAL.put_blob)
         pinned = runtime().fingerprint
-        if pinned is not None:
+        if isinstance(pinned, Mapping) and self.name in pinned:
             fingerprint = pinned[self.name]
         elif options.fingerprint:
             fingerprint = await asyncio.to_thread(self.fingerprint, whole)
         else:
-            fingerprint = None
+            fingerprint = pinned  # that of a scorer which calls the combination, if any
         memo, keys = self._memo(candidates, problem, fingerprint)
         known = {key: Score(**kept) for key, kept in memo.get(keys).items()} if memo else {}
         new = {key: item for key, item in zip(keys, candidates, strict=True) if key not in known}

@@ -1,0 +1,123 @@
+"""What only real workers show: shared memos and snapshots, retries, and who may run commands."""
+
+import json
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support.model_server import ModelServer, Refusal
+from support.servers import wait_until
+from unseat import InputError
+
+SCORERS = Path(__file__).with_name("fleet_scorers.py")
+
+
+@pytest.fixture(scope="module")
+def server():
+    with ModelServer() as server, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UNSEAT_MODEL_MOCK_URL", server.url)
+        patch.setenv("UNSEAT_MODEL_MOCK_KEY", "hunter2-key")
+        yield server
+
+
+@pytest.fixture(scope="module")
+def client(fleet, server):
+    with fleet.connect(workers=1) as client:
+        yield client
+
+
+def test_a_standing_worker_gets_the_source_from_the_store_and_no_credentials(fleet, tmp_path):
+    source = tmp_path / "source"
+    source.mkdir()
+    (source / "run.sh").write_text(f"env >{tmp_path}/env; echo $(($(cat) * 2))")
+    problem = {"argv": "sh run.sh", "source": str(source)}
+    with fleet.connect(workers=0) as client:
+        round = client.study("standing", scorer="command", problem=problem).submit([4, 21])
+        shutil.rmtree(source)
+        worker = fleet.worker("--allow-commands", "--concurrency", "1")
+        assert round.wait().incumbent[1].value == 42
+    worker.terminate()
+    variables = (tmp_path / "env").read_text()
+    assert "PATH=" in variables
+    assert fleet.database_url not in variables
+    assert fleet.broker_url not in variables
+
+
+@pytest.mark.parametrize("scorer", ["tests", f"{SCORERS}:gated"], ids=["built-in", "as a part"])
+def test_a_worker_needs_the_flag_to_run_commands(fleet, scorer):
+    refused = fleet.cli("worker", "--scorer", scorer, timeout=60)
+    assert refused.returncode == 2
+    assert "--allow-commands" in refused.stderr
+
+
+def test_a_timeout_ends_the_commands_children_and_removes_its_folder(client, tmp_path):
+    script = f"pwd >{tmp_path}/folder; (sleep 600 & echo $! >{tmp_path}/pid); sleep 600"
+    study = client.study(scorer="command", problem={"argv": ["sh", "-c", script]}, timeout=1)
+    assert [failure.status for failure in study.submit([1]).wait().failures()] == ["timeout"]
+    pid, folder = ((tmp_path / name).read_text().strip() for name in ("pid", "folder"))
+
+    def is_running():
+        try:
+            return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    wait_until(lambda: not is_running() and not Path(folder).exists())
+
+
+def test_a_part_is_measured_once_across_combinations_and_sees_its_own_fingerprint(client, tmp_path):
+    log = tmp_path / "log"
+    problem = {
+        "log": str(log),
+        "part_problems": {"run": {"argv": "wc -c"}, "length": {"log": str(log)}},
+    }
+    result = client.study(scorer=f"{SCORERS}:gated", problem=problem).submit(["a", "abc"]).wait()
+    (_, short), (_, long) = result.scored()
+    assert short.reason.startswith("stage length")
+    assert (long.value, long.metrics["pinned.saw"]) == (len('"abc"\n'), "its own")
+    other = client.study(scorer=f"{SCORERS}:doubled", problem={"log": str(log)})
+    assert other.submit(["abc", "abcd"]).wait().incumbent[1].value == 8
+    assert log.read_text().split() == ["a", "abc", "abcd"]
+
+
+@pytest.fixture
+def rows(tmp_path, server):
+    server.requests.clear()
+    path = tmp_path / "rows.csv"
+    path.write_text("n,answer\n1,1\n2,2\n3,3\n")
+    return {"data": str(path), "label": "answer", "model": "mock:tiny", "concurrency": 1}
+
+
+def test_a_rate_limit_is_waited_out_and_new_rows_cost_one_call_each(client, server, rows):
+    limit = Refusal(429, headers={"Retry-After": "0"})
+    server.answer = lambda request: limit if len(server.requests) == 2 else request.prompt
+    study = client.study("limited", scorer="dataset", problem=rows)
+    assert study.submit(["{n}"]).wait().incumbent[1].value == 1
+    with open(rows["data"], "a") as file:
+        file.write("4,x\n")
+    assert study.submit(["{n}"]).wait().incumbent[1].value == 0.75
+    assert [request.prompt for request in server.requests] == ["1", "2", "2", "3", "4"]
+
+
+def test_a_judge_with_no_grade_or_a_refused_key_is_a_failure_that_keeps_no_secret(
+    client, server, rows
+):
+    def answer(request):
+        return Refusal(401, request.authorization) if "denied" in request.prompt else "fine"
+
+    server.answer = answer
+    study = client.study("judged", scorer="dataset", problem=rows | {"metrics": ["judge"]})
+    result = study.submit(["judged {n}", "denied {n}"]).wait()
+    ungraded, denied = result.failures()
+    assert result.incumbent is None
+    assert "no grade" in ungraded.reason
+    assert "401" in denied.reason
+    assert "hunter2" not in json.dumps([denied.reason, denied.traceback])
+
+
+def test_a_model_that_the_workers_lack_stops_the_round_with_one_message(client, rows):
+    study = client.study("unset", scorer="dataset", problem=rows | {"model": "unset:tiny"})
+    with pytest.raises(InputError, match="UNSEAT_MODEL_UNSET_URL"):
+        study.submit(["{n}", "{n}?"]).wait()
