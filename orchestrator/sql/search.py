@@ -30,6 +30,7 @@ class Search:
     ) -> None:
         self._known = Knowledge(baselines, calls, budget, ask)
         self._budget, self._max_width, self._propose = budget, max_width, propose
+        self.obstacles = self._known.obstacles
         self._best: IndexSet = frozenset()
         self._cost = predict(self._known.options, self._best)
 

@@ -41,7 +41,7 @@ def select(
         for index in sorted(indexes):
             by_need[query, index].append(number)
 
-    solver = highspy.Highs()
+    solver = highspy.Highs()  # type: ignore[no-untyped-call]
     solver.silent()
     solver.setOptionValue("mip_rel_gap", _GAP)
     solver.setOptionValue("mip_max_nodes", _MOST_NODES)

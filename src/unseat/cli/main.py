@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from unseat.cli import export, rank, rounds, run, serve, status, upkeep
+from unseat.cli import demo, export, rank, rounds, run, serve, sql, status, upkeep
 from unseat.cli.output import show_error, show_log
 from unseat.errors import InputError, UnseatError
 
@@ -21,7 +22,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo.demo,
     "run": run.run,
     "wait": rounds.wait,
     "cancel": rounds.cancel,
@@ -37,6 +39,7 @@ COMMANDS = {
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)
+app.add_typer(sql.app, name="sql")
 
 
 def _print_version(wanted: bool) -> None:

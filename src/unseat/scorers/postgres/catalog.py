@@ -13,7 +13,11 @@ from unseat.scorers.postgres.statements import qualified
 
 _TABLES = f"""{FAMILY}
     SELECT nspname::text, relname::text, pg_table_is_visible(c.oid), relkind::text,
-           coalesce(pg_partition_root(c.oid), c.oid::regclass)::text,
+           (SELECT CASE WHEN s.nspname = 'public' AND pg_table_is_visible(root.oid)
+                        THEN quote_ident(root.relname)
+                        ELSE format('%%I.%%I', s.nspname, root.relname) END
+            FROM pg_class root JOIN pg_namespace s ON s.oid = root.relnamespace
+            WHERE root.oid = coalesce(pg_partition_root(c.oid), c.oid)),
            ARRAY(SELECT attname::text FROM pg_attribute
                  WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
            ARRAY(SELECT attname::text FROM pg_attribute
@@ -36,7 +40,7 @@ class Table:
     name: str
     is_visible: bool
     kind: str
-    #: The partitioned table that it is part of, or else itself, as the search_path spells it.
+    #: The partitioned table that it is part of, or else itself, as advice should spell it.
     root: str
     columns: list[str]
     #: The columns that may hold values too long for a btree: the table keeps some out of line.

@@ -91,10 +91,11 @@ class _Order(NamedTuple):
 def _expose_sort_keys(statement: Any, columns: Columns) -> _Order:
     """Add the sort keys that the query does not return as further columns."""
     names = [name for name, _ in columns]
-    hidden, keys = [], []
+    hidden: list[Any] = []
+    keys = []
     for key in statement.sortClause or ():
         node = key.node
-        is_name = isinstance(node, ast.ColumnRef) and len(node.fields) == 1
+        is_name = isinstance(node, ast.ColumnRef) and len(node.fields or ()) == 1
         if isinstance(node, ast.A_Const) and isinstance(node.val, ast.Integer):
             number = node.val.ival
         elif is_name and node.fields[0].sval in names:

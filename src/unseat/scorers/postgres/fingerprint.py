@@ -78,12 +78,17 @@ def take_fingerprint(session: Session, reach: Reach) -> Fingerprint:
 def has_moved(session: Session, pinned: Fingerprint) -> bool:
     """Whether the target differs at all from `pinned`. Past the tolerance it raises Drifted."""
     now = _read(session, pinned["scope"])
-    if changes := list(_changes(pinned, now)):
-        raise Drifted(
-            f"{'; '.join(changes[:5])}. Costs from before and after such a change do not compare: "
-            "measure on a clone, or on a replica with replay paused."
-        )
+    if any(_changes(pinned, now)):
+        raise Drifted(describe_drift(pinned, now))
     return bool(now["relations"] != pinned["relations"])
+
+
+def describe_drift(pinned: Fingerprint, now: Fingerprint) -> str:
+    changes = "; ".join(list(_changes(pinned, now))[:5]) or "its statistics changed"
+    return (
+        f"{changes}. Costs from before and after such a change do not compare: "
+        "measure on a clone, or on a replica with replay paused."
+    )
 
 
 def _read(session: Session, scope: dict[str, list[str]]) -> Fingerprint:

@@ -16,13 +16,14 @@ from unseat.scoring.options import PutBlob
 
 #: A fingerprint misses some changes, such as one new extreme key, so no cost is kept for long.
 TTL_SECONDS = 24 * 3600
+STATEMENT_TIMEOUT_SECONDS = 300
 
 
 class TargetProblem(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     target: str = "main"
-    statement_timeout: float = Field(default=300, gt=0, le=2_000_000)
+    statement_timeout: float = Field(default=STATEMENT_TIMEOUT_SECONDS, gt=0, le=2_000_000)
 
     @classmethod
     def of(cls, problem: Any) -> Self:

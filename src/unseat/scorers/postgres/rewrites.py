@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -21,22 +21,24 @@ from unseat.scorers.postgres.same_rows import Comparison, compare, rows_of_origi
 from unseat.scorers.postgres.session import Rejected, Session, transaction
 from unseat.scorers.postgres.statements import only_select
 from unseat.scoring.options import scorer
-from unseat.scoring.runtime import Memo, runtime
+from unseat.scoring.runtime import runtime
 from unseat.scoring.score import Score
 from unseat.scoring.values import key_of
 
 
 def pin(problem: RewriteProblem) -> Fingerprint:
+    """It also runs the original, once, so that the workers do not all start by doing that."""
     problem = RewriteProblem.of(problem)
     with _transaction(problem) as session:
         if problem.indexes == "hypothetical":
             hypopg_schema(session)
-        try:
-            session.columns(problem.query)
-        except Rejected as error:
-            raise InputError(f"The original query cannot be planned: {error}.") from None
         reach = reach_of(session, [problem.query, *(f"TABLE {t}" for t in problem.also_reads)])
-        return take_fingerprint(session, reach) | {"data": data_version(session, reach)}
+        pinned = take_fingerprint(session, reach) | {"data": data_version(session, reach)}
+        try:
+            _Original(session, problem, pinned)
+        except Rejected as error:
+            raise InputError(f"The original query fails: {error}.") from None
+    return pinned
 
 
 @scorer(
@@ -51,13 +53,12 @@ def rewrite(candidate: Any, problem: RewriteProblem) -> Score:
     """The negated planner cost or buffers of SQL text, or of `{"sql": ..., "indexes": [...]}`."""
     problem = RewriteProblem.of(problem)
     pinned = runtime().fingerprint or pin(problem)
-    memo = memo_for(problem.target, pinned, problem.query)
     try:
         sql, indexes = _read_candidate(candidate, problem)
         with _transaction(problem) as session:
             has_moved(session, pinned)
-            trial = _Trial(session, problem.query, pinned, memo)
-            metrics, comparison = trial.run(sql)
+            original = _Original(session, problem, pinned)
+            metrics, comparison = original.judge(sql)
         # In a new snapshot, which shows the statistics that the planner has seen.
         with _transaction(problem) as session:
             has_moved(session, pinned)
@@ -67,58 +68,65 @@ def rewrite(candidate: Any, problem: RewriteProblem) -> Score:
         return Score(-math.inf, False, {"verdict": "rejected"}, str(error))
 
     value = metrics.get(problem.measure, math.inf)
-    if now := trial.original.get(problem.measure):
-        # Against the original as it is now, so that drift since the pin cannot make a winner.
-        first = _remembered(memo, "first", trial.original)
-        value = value if first[problem.measure] == now else value / now * first[problem.measure]
+    now, first = original.now.get(problem.measure), original.first.get(problem.measure)
+    if now and first and now != first:
+        # As a share of the original's, so that drift since the pin cannot make a winner.
+        value = value / now * first
     metrics["verdict"] = comparison.verdict
     return Score(-value, comparison.verdict == "same", metrics, comparison.reason)
 
 
-class _Trial:
-    """A rewrite beside the original, in one snapshot."""
+class _Original:
+    """The original query in this snapshot. It is run only if its data is new."""
 
-    def __init__(self, session: Session, query: str, pinned: Fingerprint, memo: Memo) -> None:
-        self._session, self._query, self._pinned, self._memo = session, query, pinned, memo
-        self.original: dict[str, Any] = {}
+    def __init__(self, session: Session, problem: RewriteProblem, pinned: Fingerprint) -> None:
+        self._session, self._sql = session, problem.query
+        self._memo = memo_for(problem.target, pinned, self._sql)
+        self._columns = session.columns(self._sql)
+        reach = reach_of(session, [self._sql])
+        self._volatile = reach.volatile
+        #: Its measurements now, and when the round was pinned.
+        self.now: dict[str, Any] = {"cost": explain(session, self._sql)["Total Cost"]}
+        if not self._volatile:
+            self._key = key_of(self._sql, pinned, data_version(session, reach))
+            self.now |= self._remembered(f"run {self._key}", self._run)
+        self.first = self._remembered("first", lambda: self.now)
 
-    def run(self, sql: str) -> tuple[dict[str, Any], Comparison]:
+    def judge(self, sql: str) -> tuple[dict[str, Any], Comparison]:
         session = self._session
-        reach = reach_of(session, [self._query])
-        is_original = sql == self._query
-        if not is_original and (added := reach_of(session, [sql]).volatile - reach.volatile):
+        if sql == self._sql:
+            return dict(self.now), Comparison("same")
+        if added := reach_of(session, [sql]).volatile - self._volatile:
             raise Rejected(f"it calls {_listed(added)}, which the original does not")
-        self.original = {"cost": explain(session, self._query)["Total Cost"]}
         metrics = {"cost": explain(session, sql)["Total Cost"]}
-        if reach.volatile:
-            reason = f"the original calls {_listed(reach.volatile)}, so it was not run"
-            return metrics, Comparison("same" if is_original else "inconclusive", reason)
-
-        version = data_version(session, reach)
-        self.original |= self._execution_of_original(version)
-        columns = session.columns(self._query)
-        if is_original:
-            self._rows(columns, version)  # for the rewrites to come
-            return dict(self.original), Comparison("same")
-        comparison = _compare_columns(columns, session.columns(sql)) or compare(
-            session, self._rows(columns, version), sql, columns
+        if self._volatile:
+            reason = f"the original calls {_listed(self._volatile)}, so neither was run"
+            return metrics, Comparison("inconclusive", reason)
+        comparison = _compare_columns(self._columns, session.columns(sql)) or compare(
+            session, self._rows(), sql, self._columns
         )
         if comparison.verdict == "same":
-            metrics |= self._execution(sql)
+            metrics |= _execution(session, sql)
         return metrics, comparison
 
-    def _rows(self, columns: Columns, version: str) -> Iterator[Row]:
-        key = key_of("rows", self._query, version, self._pinned)
-        return rows_of_original(self._session, self._query, columns, self._memo, key)
+    def _run(self) -> dict[str, Any]:
+        self._rows()  # kept for the rewrites; it also warms the cache for the timing
+        return _execution(self._session, self._sql)
 
-    def _execution_of_original(self, version: str) -> dict[str, Any]:
-        key = f"execution {version}"
-        known = self._memo.get([key])
-        return known[key] if known else _remembered(self._memo, key, self._execution(self._query))
+    def _rows(self) -> Iterator[Row]:
+        return rows_of_original(self._session, self._sql, self._columns, self._memo, self._key)
 
-    def _execution(self, sql: str) -> dict[str, Any]:
-        execution = execute(self._session, sql)
-        return {"buffers": execution.buffers, "milliseconds": execution.milliseconds}
+    def _remembered(self, key: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        known: dict[str, dict[str, Any]] = self._memo.get([key])
+        if not known:
+            known = {key: compute()}
+            self._memo.put(known)
+        return known[key]
+
+
+def _execution(session: Session, sql: str) -> dict[str, Any]:
+    execution = execute(session, sql)
+    return {"buffers": execution.buffers, "milliseconds": execution.milliseconds}
 
 
 def _read_candidate(candidate: Any, problem: RewriteProblem) -> tuple[str, list[str]]:
@@ -155,14 +163,6 @@ def _with_indexes(
     # What was run had no indexes, so its buffers and time would mislead.
     unmeasured = {"buffers": None, "milliseconds": None}
     return {"cost": outcome.cost, "size_bytes": size, "used": outcome.used} | unmeasured
-
-
-def _remembered(memo: Memo, key: str, value: dict[str, Any]) -> dict[str, Any]:
-    """The first value that anyone stored under the key."""
-    known = memo.get([key])
-    if not known:
-        memo.put({key: value})
-    return dict(known.get(key, value))
 
 
 def _transaction(problem: RewriteProblem) -> AbstractContextManager[Session]:

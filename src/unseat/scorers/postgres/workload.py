@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from unseat.errors import InputError, UnseatError
 from unseat.reading import read_rows, read_text
 from unseat.scorers.postgres.plannable import is_utility
 from unseat.scorers.postgres.session import TAG, Rejected, connect
-from unseat.scorers.postgres.statements import parse_one, tokens
+from unseat.scorers.postgres.statements import only_select, parse_one, tokens
 
 _URL_SCHEMES = ("postgresql://", "postgres://")
 _SENDS_THE_QUERY = ("\\g", "\\watch", "\\crosstabview")
@@ -62,16 +62,43 @@ def read_workload(sources: Source | Iterable[Source]) -> list[Query]:
     return queries
 
 
-def read_statements(path: str | os.PathLike[str]) -> list[tuple[int, str]]:
+def sql_files(path: Path) -> list[Path]:
+    """A file itself, or the .sql files in a folder and below it."""
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.suffix.lower() == ".sql" and file.is_file() and not file.name.startswith(".")
+    ]
+    if not files:
+        raise InputError(f"{path}: the folder has no .sql file. Check the path.")
+    return files
+
+
+def read_sql(path: Path) -> str:
+    return _without_psql_commands(read_text(path))
+
+
+def read_select(path: Path) -> str:
+    """The one SELECT in a file."""
+    text = read_sql(path)
+    try:
+        return only_select(text)
+    except Rejected as error:
+        place = f"{path}, line {line}" if (line := _line_of_fault(text, parser.parse_sql)) else path
+        raise InputError(f"{place}: {error}. The file must hold one SELECT.") from None
+
+
+def read_statements(path: Path) -> list[tuple[int, str]]:
     """Each statement of a SQL file, after the line on which it starts."""
-    text = _without_psql_commands(read_text(path))
+    text = read_sql(path)
     try:
         found = tokens(text)
     except parser.ParseError as error:
-        raise InputError(
-            f"{path}, line {_line_of_fault(text)}: {error.args[0].partition(' at or near')[0]}. "
-            "Mend the SQL there."
-        ) from None
+        line_at_fault = _line_of_fault(text, parser.scan)
+        cause = error.args[0].partition(" at or near")[0]
+        raise InputError(f"{path}, line {line_at_fault}: {cause}. Mend the SQL there.") from None
     statements = []
     line, counted, first = 1, 0, 0
     ends = [at for at, token in enumerate(found) if token.name == "ASCII_59"]
@@ -120,13 +147,7 @@ def _read(source: Source) -> Iterable[Query]:
     if not path.is_dir():
         is_export = path.suffix.lower() in (".csv", ".tsv")
         return _read_export(path) if is_export else _read_file(path, path.name)
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() == ".sql" and file.is_file() and not file.name.startswith(".")
-    ]
-    if not files:
-        raise InputError(f"{path}: the folder has no .sql file. Check the path.")
+    files = sql_files(path)
     return [q for file in files for q in _read_file(file, file.relative_to(path).as_posix())]
 
 
@@ -176,10 +197,10 @@ def _without_psql_commands(text: str) -> str:
     return "".join([*kept, text[start:]])
 
 
-def _line_of_fault(text: str) -> int:
+def _line_of_fault(text: str, read: Callable[[str], object]) -> int | None:
     # The parser's positions are right only for ASCII.
     try:
-        parser.scan("".join(character if character.isascii() else "x" for character in text))
+        read("".join(character if character.isascii() else "x" for character in text))
     except parser.ParseError as error:
         return text.count("\n", 0, error.args[1]) + 1
-    return 1
+    return None
