@@ -69,7 +69,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_other(wheel, source):
     with zipfile.ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert "unseat/tasks/__init__.py" in tree
-    assert shipped == tree
+    assert shipped ^ tree == set(), "Is each listed under packages or package-data?"
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
