@@ -155,7 +155,7 @@ class OwnWorkers:
 def _check_same(wanted: Identity, loaded: Identity) -> None:
     if (wanted.name, wanted.version) != (loaded.name, loaded.version):
         raise InputError(
-            f"This process has the scorer {wanted}, but its file loads as {loaded}. If the file was "
-            "edited, import it again. If the scorer holds values that change, pin its version "
+            f"This process has the scorer {wanted}, but its file loads as {loaded}. If the file "
+            "was edited, import it again. If the scorer holds values that change, pin its version "
             "with unseat.scorer(version=...)."
         )

@@ -122,8 +122,8 @@ class Plan:
         rebuilt = rebuild_problem(self.function, problem)  # a misfit is refused before any round
         if rebuilt is problem and not options.pack and is_structured(type(self.problem)):
             raise InputError(
-                f"The problem is a {type(self.problem).__name__}, but workers would pass the scorer "
-                f"a dict. Annotate its second parameter: problem: {type(self.problem).__name__}."
+                f"The problem is a {type(self.problem).__name__}, but workers would get a dict. "
+                "Annotate the scorer's second parameter with that type."
             )
         target = options.target(problem) if options.target else None
         return Packed(key, put_blob(text.encode()), target and target_name(target), blobs)

@@ -91,7 +91,7 @@ class StoredStudy:
         database, last = self._session.database, self.latest_round()
         if last.is_open:
             raise InputError(
-                f"Round {last.number} of {self.name!r} is still open. Wait for it or cancel it first."
+                f"Round {last.number} of {self.name!r} is open. Wait for it or cancel it first."
             )
         baseline, incumbent = (
             None if position is None else database.read(history.get_entry, Place(last.id, position))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kombu.exceptions import KombuError
@@ -54,9 +55,8 @@ class Broker:
 
     def is_empty(self, queue: str | None) -> bool:
         try:
-            with self.app.pool.acquire(block=True) as connection:
-                connection.ensure_connection(max_retries=0)
-                return not connection.default_channel.client.llen(queue or self.control_queue)
+            with self._producer() as producer:
+                return not producer.channel.client.llen(queue or self.control_queue)
         except _BROKER_FAULTS:
             return True
 
@@ -70,14 +70,20 @@ class Broker:
     def close(self) -> None:
         self.app.close()
 
+    @contextlib.contextmanager
+    def _producer(self) -> Iterator[Any]:
+        pool: Any = self.app.producer_pool
+        with pool.acquire(block=True) as producer:
+            # Left to itself, a first connection would be retried for ever.
+            producer.connection.ensure_connection(max_retries=0)
+            yield producer
+
     def _send(self, message: Message) -> None:
         # A message only points at rows. The study and the round are there for Flower's reader.
         pointers: dict[str, Any] = {"round_id": message.round_id}
         if message.ticket:
             pointers |= {"ticket": message.ticket, "bounces": message.bounces}
-        with self.app.producer_pool.acquire(block=True) as producer:
-            # Left to itself, a first connection would be retried for ever.
-            producer.connection.ensure_connection(max_retries=0)
+        with self._producer() as producer:
             self.app.send_task(
                 f"unseat.{message.task}",
                 args=(message.study, message.round),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from celery import Celery
@@ -39,5 +40,6 @@ def register_tasks(app: Celery, worker: Worker) -> None:
         return sweep_rounds(worker.impatient_database, worker.sender, worker.timings.lease)
 
     control.inspect_command(name="unseat_examine")(lambda _: try_targets(worker.options.targets))
-    for function in (prepare, score, reduce, sweep):
+    functions: list[Callable[..., Any]] = [prepare, score, reduce, sweep]
+    for function in functions:
         app.task(name=f"unseat.{function.__name__}", shared=False)(function)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import queue
 import signal
 import threading
 import time
@@ -43,8 +44,9 @@ class Node:
         self.worker.on_catalog_change = self._follow_catalog
         self.on_retire: Callable[[Identity, str], None] = lambda *_: None
         self._controller: Any = None
-        self._stop_requested = threading.Event()
-        self._hurry = threading.Event()
+        # A count and not an Event, whose lock a signal handler could find taken.
+        self._stop_requests = 0
+        self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
 
     def run(
         self,
@@ -70,13 +72,16 @@ class Node:
             ready_callback=lambda _: is_ready.set(),
         )
         _in_background(self._consume)
-        while not is_ready.wait(0.1) and not self._stop_requested.is_set():
+        while not is_ready.wait(0.1) and not self._stop_requests:
             pass
         worker.heartbeat()
         on_ready()
         _in_background(self._repeat, worker.heartbeat)
         _in_background(self._repeat, self._tend)
-        self._stop_requested.wait()
+        while not self._stop_requests:
+            # With a timeout: a signal that another thread received does not end this wait.
+            with contextlib.suppress(queue.Empty):
+                self._wakeups.get(timeout=0.5)
         self._drain()
         on_exit()
         # Celery's own shutdown can wait without end on a broker that is gone.
@@ -84,15 +89,14 @@ class Node:
 
     def stop(self) -> None:
         """Finish or hand back the work in hand. A second call cuts the grace period short."""
-        if self._stop_requested.is_set():
-            self._hurry.set()
-        self._stop_requested.set()
+        self._stop_requests += 1
+        self._wakeups.put(None)
 
     def _consume(self) -> None:
         try:
             self._controller.start()
         finally:
-            self._stop_requested.set()
+            self.stop()
 
     def _tend(self) -> None:
         self._broker.app.tasks["unseat.sweep"]()
@@ -118,20 +122,21 @@ class Node:
         worker = self.worker
         worker.stopping.set()
         _in_background(worker.heartbeat)
-        self._await_idle(worker.timings.grace, self._hurry)
+        self._await_idle(worker.timings.grace, unless=lambda: self._stop_requests > 1)
         worker.abandon_work()
-        self._await_idle(_HAND_BACK_SECONDS, threading.Event())
+        self._await_idle(_HAND_BACK_SECONDS)
         said = threading.Event()
         self._controller.hub.call_soon(self._tell_flower, said)
         deadline = time.monotonic() + _FAREWELL_SECONDS
         _in_background(worker.leave).join(_FAREWELL_SECONDS)
         said.wait(max(0, deadline - time.monotonic()))
 
-    def _await_idle(self, seconds: float, cut_short: threading.Event) -> None:
+    def _await_idle(self, seconds: float, unless: Callable[[], bool] = lambda: False) -> None:
         deadline = time.monotonic() + seconds
         while tasks_in_hand(in_slots=True) or tasks_in_hand(in_slots=False):
-            if cut_short.wait(0.01) or time.monotonic() > deadline:
+            if unless() or time.monotonic() > deadline:
                 return
+            time.sleep(0.01)
 
     def _tell_flower(self, said: threading.Event) -> None:
         with contextlib.suppress(Exception):

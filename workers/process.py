@@ -135,6 +135,6 @@ def result_of(answer: dict[str, Any]) -> Any:
 def _describe_exit(status: int) -> str:
     if status >= 0:
         return f"the scorer's process exited with status {status}"
-    name = signal.Signals(-status).name if -status in iter(signal.Signals) else f"signal {-status}"
+    name = {int(number): number.name for number in signal.Signals}.get(-status, "a signal")
     hint = ", as happens when memory runs out" if -status == signal.SIGKILL else ""
     return f"the scorer's process was killed by {name}{hint}"

@@ -97,6 +97,7 @@ def stop(process):
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+            pytest.fail(f"SIGTERM did not stop {process.args}")
 
 
 @pytest.fixture(scope="module")

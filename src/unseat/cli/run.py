@@ -22,7 +22,7 @@ def run(
         str,
         typer.Argument(
             metavar="CANDIDATES",
-            help="JSON Lines, a JSON array, CSV, a folder with a candidate per file, or - for stdin.",
+            help="JSON Lines, a JSON array, CSV, a folder (a candidate per file) or - for stdin.",
         ),
     ],
     scorer: options.Scorer,

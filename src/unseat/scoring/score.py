@@ -128,6 +128,8 @@ def _number(value: Any) -> float:
             f"A Score's value must be a number, not {_show(value)}. "
             "A scorer returns a Score, a number or a Score-shaped dict."
         )
+    if isinstance(value, int) and value.bit_length() > 1023:
+        raise InputError("A Score's value is too large for a float. Scale it, or return math.inf.")
     if math.isnan(value):
         raise InputError(
             "A Score's value cannot be NaN, which has no rank. "

@@ -125,8 +125,9 @@ def record_mishaps(
                 WHERE f.status IS NULL
             ), returned AS (
                 INSERT INTO backlog (round_id, position, not_before)
-                SELECT %(round)s, position, statement_timestamp() + make_interval(secs => %(retries)s
-                       * least(%(longest)s, coalesce(after, %(first)s * 2 ^ (used - 1))))
+                SELECT %(round)s, position, statement_timestamp() + make_interval(
+                    secs => %(retries)s
+                            * least(%(longest)s, coalesce(after, %(first)s * 2 ^ (used - 1))))
                 FROM judged WHERE NOT final
             )
             INSERT INTO outcomes (round_id, position, cached)

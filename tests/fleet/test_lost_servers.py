@@ -1,0 +1,110 @@
+"""A broker and a store that restart, drop connections and repeat themselves."""
+
+import pytest
+
+from support import scripted
+from support.fleet import Fleet
+from support.proxy import Proxy
+from support.servers import PostgresServer, RedisServer, wait_until
+from support.watching import assert_sound, audit_decisions, numbered, ref
+
+SERVING = ("--scorer", ref("obey"), "--concurrency", 2)
+
+# Makes every process that loads it publish each task twice.
+STUTTER = """
+from kombu.transport.redis import Channel
+put = Channel._put
+Channel._put = lambda *args, **kwargs: [put(*args, **kwargs) for _ in range(2)]
+"""
+
+
+def test_redis_restarted_empty_loses_no_round(postgres, log, name):
+    with RedisServer() as redis, Fleet(postgres.create_database(), redis.url) as fleet:
+        audit_decisions(fleet)
+        fleet.worker(*SERVING)
+        with fleet.connect() as client:
+            study = client.study(name, scripted.obey, log.problem)
+            lists = [numbered(2, gate="gate"), numbered(30, start=2), numbered(5, start=50)]
+            rounds = [study.submit(lists[0])]
+            wait_until(lambda: len(log.starts()) == 2)
+            rounds.append(client.study("queued", scripted.obey, log.problem).submit(lists[1]))
+            redis.crash()
+            rounds.append(client.study("unsent", scripted.obey, log.problem).submit(lists[2]))
+            log.open_gate()
+            wait_until(lambda: rounds[0].progress().state == "reducing")  # its reducer is lost
+            redis.start()
+            for round, candidates in zip(rounds, lists, strict=True):
+                assert_sound(fleet, round.wait(), candidates)
+    assert set(log.starts().values()) == {1}
+
+
+def test_postgres_stopped_hard_loses_no_round(redis, log, name):
+    with PostgresServer() as postgres, Fleet(postgres.create_database(), redis.url) as fleet:
+        audit_decisions(fleet)
+        worker = fleet.worker(*SERVING)
+        candidates = numbered(20) + numbered(2, start=20, gate="gate") + numbered(20, start=22)
+        with fleet.connect() as client:
+            round = client.study(name, scripted.obey, log.problem).submit(candidates)
+            log.pid_running(20)
+            waiting = fleet.start("wait", name)
+            wait_until(
+                lambda: len(
+                    fleet.sql(
+                        "SELECT DISTINCT pid FROM pg_stat_activity WHERE query LIKE 'UNLISTEN%'"
+                    )
+                )
+            )
+            postgres.crash()
+            log.open_gate()
+            wait_until(lambda: "Waiting for the store" in worker.log.read_text())
+            postgres.start()
+            assert_sound(fleet, round.wait(), candidates)
+            assert waiting.wait() == 0
+    assert set(log.starts().values()) == {1}
+
+
+@pytest.fixture(scope="module")
+def proxied(postgres, redis):
+    url = postgres.create_database()
+    with Proxy(url) as proxy, Fleet(proxy.url, redis.url, UNSEAT_LEASE_SECONDS="3") as fleet:
+        audit_decisions(fleet)
+        yield proxy, fleet
+
+
+@pytest.mark.parametrize(
+    "transaction",
+    [b"COPY entries", b"SET holder", b"INSERT INTO scores", b"ended_at = clock_timestamp()"],
+    ids=["submit", "claim", "write", "reduce"],
+)
+def test_a_connection_cut_just_after_a_commit_changes_nothing(proxied, log, name, transaction):
+    proxy, fleet = proxied
+    # A new worker each time: a statement's text crosses the wire only until it is prepared.
+    worker = fleet.worker(*SERVING)
+    was_cut = proxy.cut_after_commit(transaction)
+    candidates = numbered(30)
+    with fleet.connect() as client:
+        study = client.study(name, scripted.obey, log.problem)
+        assert_sound(fleet, study.submit(candidates).wait(), candidates)
+        assert len(study.rounds()) == 1
+    assert was_cut.wait(10)
+    assert log.starts() == dict.fromkeys(range(30), 1)
+    worker.terminate()
+    worker.wait()
+
+
+def test_every_message_delivered_twice_changes_nothing(postgres, log, name, monkeypatch):
+    from kombu.transport.redis import Channel
+
+    (log.folder / "sitecustomize.py").write_text(STUTTER)
+    monkeypatch.setattr(Channel, "_put", Channel._put)
+    with RedisServer() as redis, Fleet(postgres.create_database(), redis.url) as fleet:
+        audit_decisions(fleet)
+        fleet.workers(2, *SERVING, env={"PYTHONPATH": str(log.folder)})
+        exec(STUTTER, {})
+        candidates = numbered(60, sleep=0.02)
+        with fleet.connect() as client, redis.client() as broker:
+            study = client.study(name, scripted.obey, log.problem, max_concurrency=2)
+            assert_sound(fleet, study.submit(candidates).wait(), candidates)
+            pushes = broker.info("commandstats")["cmdstat_lpush"]["calls"]
+    assert pushes >= 8
+    assert (log.starts(), log.most_at_once()) == (dict.fromkeys(range(60), 1), 2)
