@@ -40,10 +40,20 @@ class Ranking:
     #: The rule that was applied.
     objective: Mapping[str, float] | None
     require: list[str]
+    #: The round and position at which each of `ranking`, and of `front`, was first scored.
+    ranking_origins: list[tuple[int, int]]
+    front_origins: list[tuple[int, int]]
 
     def as_dict(self) -> dict[str, Any]:
-        shown = {**vars(self), "ranking": _as_dicts(self.ranking), "front": _as_dicts(self.front)}
-        return {key: item for key, item in shown.items() if key != "front" or item is not None}
+        return {
+            "study": self.study,
+            "objective": self.objective,
+            "require": self.require,
+            "feasible": self.feasible,
+            "infeasible": self.infeasible,
+            "ranking": _as_dicts(self.ranking),
+            **({} if self.front is None else {"front": _as_dicts(self.front)}),
+        }
 
 
 def rank(
@@ -117,14 +127,17 @@ def _rank(
         ranked = leaders.watch(standings)
         front = sorted(pareto_front(ranked, axes), key=leaders.merit, reverse=True) if axes else []
         collections.deque(ranked, maxlen=0)  # with no front to find, nothing has read it yet
+    best = leaders.best()
     return Ranking(
         study.name,
-        _with_candidates(connection, leaders.best()),
+        _with_candidates(connection, best),
         _with_candidates(connection, front) if axes else None,
         leaders.feasible,
         leaders.infeasible,
         rule.objective,
         [str(bound) for bound in rule.require],
+        [(standing.round_number, standing.position) for standing, _ in best],
+        [(standing.round_number, standing.position) for standing, _ in front],
     )
 
 
@@ -137,7 +150,5 @@ def _with_candidates(
     return [(decode(bodies[standing.place]), score) for standing, score in pairs]
 
 
-def _as_dicts(pairs: Sequence[Scored] | None) -> list[dict[str, Any]] | None:
-    if pairs is None:
-        return None
+def _as_dicts(pairs: Sequence[Scored]) -> list[dict[str, Any]]:
     return [{"candidate": candidate, **score.as_dict()} for candidate, score in pairs]

@@ -51,6 +51,7 @@ def candidates(pairs):
 def test_each_feasible_candidate_is_listed_once_with_the_earliest_of_equals_first(study):
     ranking = rank(study)
     assert candidates(ranking.ranking) == [BEST, FAIR, TWIN, WASTEFUL, CHEAP]
+    assert ranking.ranking_origins[:4] == [(2, 2), (1, 0), (1, 1), (2, 0)]
     assert (ranking.feasible, ranking.infeasible, ranking.front) == (5, 1, None)
     assert candidates(rank(study, top=2).ranking) == [BEST, FAIR]
     assert candidates(rank(study, top=2, tie_break="cost:max").ranking) == [BEST, WASTEFUL]

@@ -19,7 +19,7 @@ _CANDIDATE_CHARACTERS = 300
 
 Pareto = Annotated[
     str | None,
-    typer.Option(metavar="METRIC:max,METRIC:min", help="Also list the front on these axes."),
+    typer.Option(metavar="METRIC:max,METRIC:min", help="List the Pareto front on these axes."),
 ]
 Top = Annotated[
     int | None,
@@ -65,11 +65,12 @@ def rank(
     out.print(safe(_heading(ranking)))
     metrics = [name for name in ranking.objective or () if name != "value"]
     if ranking.front is None:
-        _print_table(ranking.ranking, metrics, ranking.feasible)
+        _print_table(ranking.ranking, ranking.ranking_origins, metrics, ranking.feasible)
         return
     out.print(safe(f"{len(ranking.front):,} on the front of {', '.join(map(str, axes))}"))
     on_axes = [axis.metric for axis in axes if axis.metric != "value"]
-    _print_table(ranking.front[:rows], [*dict.fromkeys(on_axes + metrics)], len(ranking.front))
+    columns = list(dict.fromkeys(on_axes + metrics))
+    _print_table(ranking.front[:rows], ranking.front_origins, columns, len(ranking.front))
 
 
 def _heading(ranking: Ranking) -> str:
@@ -79,16 +80,18 @@ def _heading(ranking: Ranking) -> str:
     return f"Study {ranking.study} by {weights or 'value'}{bounds}: {counts}"
 
 
-def _print_table(pairs: Sequence[Scored], metrics: Sequence[str], total: int) -> None:
-
+def _print_table(
+    pairs: Sequence[Scored], origins: Sequence[tuple[int, int]], metrics: Sequence[str], total: int
+) -> None:
     from unseat.scoring.axes import read_metric
 
     if not pairs:
         return
-    rows = [["#", "value", *map(safe, metrics)]] + [
-        [str(place), f"{score.value:.10g}", *(f"{read_metric(score, m):.6g}" for m in metrics)]
-        for place, (_, score) in enumerate(pairs, 1)
-    ]
+    rows = [["#", "value", *map(safe, metrics), "round", "position"]]
+    for (_, score), (round, position) in zip(pairs, origins, strict=False):
+        numbers = [f"{score.value:.10g}", *(f"{read_metric(score, m):.6g}" for m in metrics)]
+        where = str(position) if position >= 0 else "-"  # a baseline, or an earlier incumbent
+        rows.append([str(len(rows)), *numbers, str(round), where])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     heading, *lines = ("  ".join(map(str.rjust, row, widths)) for row in rows)
     room = max(20, out.width - len(heading) - 2) if out.is_terminal else _CANDIDATE_CHARACTERS
