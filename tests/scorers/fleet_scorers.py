@@ -1,7 +1,7 @@
 """Scorers that the tests in this folder run on real workers."""
 
 import unseat
-from unseat.scorers import command
+from unseat.scorers import checklist_scorer, command, dataset_scorer, sql_syntax
 from unseat.scoring.runtime import runtime
 
 
@@ -32,3 +32,11 @@ def pinned_by(candidate, problem):
 pinned = unseat.scorer(fingerprint=lambda problem: "its own")(pinned_by)
 gated = unseat.stages({"length": length, "pinned": pinned, "run": command}, {"length": 2})
 doubled = unseat.combine({"length": length}, {"length": 2})
+
+
+def add_to_row(candidate, row, run):
+    return candidate + run.step("parse", int, row["n"])
+
+
+program = dataset_scorer(add_to_row)
+checked = checklist_scorer([sql_syntax])

@@ -22,14 +22,15 @@ def problem(tmp_path, model):
 
 def test_every_metric_lands_in_one_vector_with_the_failing_rows(problem, model):
     model.answer = lambda request: f"It is {request.prompt.split()[-1]}"
-    metrics = ["contains", "exact_match", {"metric": "regex", "pattern": "It", "name": "polite"}]
+    polite = {"metric": "regex", "pattern": "It", "name": "polite", "use_label": False}
+    metrics = ["contains", "exact_match", polite]
     score = dataset("Please repeat: {n}", problem | {"metrics": metrics})
     assert score.value == 0.75
     assert score.metrics == {
         "accuracy": 0.75,
         "contains": 0.75,
         "exact_match": 0,
-        "polite": 0,
+        "polite": 1,
         "prompt_tokens": 3,
         "output_tokens": 3,
         "steps": 1,
@@ -184,6 +185,7 @@ def test_candidates_of_a_program_share_an_external_step(problem, model):
         ({"metrics": ["regex"]}, r"problem.metrics\[0\].pattern is missing"),
         ({"metrics": [{"metric": "regex", "pattern": "("}]}, r"problem.metrics\[0\].pattern: "),
         ({"metrics": [{"metric": "contains", "path": "a"}]}, r"\[0\].path is no option"),
+        ({"metrics": [{"metric": "contains", "use_label": False}]}, r"\[0\].use_label is for"),
         ({"metrics": ["numeric"]}, "rows.csv, line 2: The label 'x' is not a number"),
     ],
 )

@@ -121,3 +121,15 @@ def test_a_model_that_the_workers_lack_stops_the_round_with_one_message(client, 
     study = client.study("unset", scorer="dataset", problem=rows | {"model": "unset:tiny"})
     with pytest.raises(InputError, match="UNSEAT_MODEL_UNSET_URL"):
         study.submit(["{n}", "{n}?"]).wait()
+
+
+def test_a_program_shares_its_steps_through_the_store(client, rows):
+    problem = {"data": rows["data"], "label": "answer"}
+    result = client.study(scorer=f"{SCORERS}:program", problem=problem).submit([1, 0]).wait()
+    found = [(score.value, score.metrics["step.parse.cache_hits"]) for _, score in result.scored()]
+    assert found == [(0, 0), (1, 1)]
+
+
+def test_a_checklist_scorer_runs_on_workers(client):
+    result = client.study(scorer=f"{SCORERS}:checked").submit(["selec 1", "select 1"]).wait()
+    assert (result.incumbent[0], result.counts.infeasible) == ("select 1", 1)

@@ -43,6 +43,7 @@ class Metric(Keys):
     metric: str = Field(description=f"one of {', '.join(_METRICS)}")
     name: str | None = Field(None, description="the name to report it under")
     field: str | None = Field(None, description="a dotted path into the JSON output")
+    use_label: bool = Field(True, description="true or false")
     normalise: bool | None = Field(None, description="true or false")
     pattern: str | None = Field(None, description="a regular expression")
     path: str | None = Field(None, description="a dotted path into the label")
@@ -52,9 +53,10 @@ class Metric(Keys):
 
     @property
     def options(self) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True, exclude={"metric", "name"})
+        return self.model_dump(exclude_none=True, exclude={"metric", "name", "use_label"})
 
     def grade(self, output: Any, label: Any, inputs: Row, problem: DatasetProblem) -> float:
+        label = label if self.use_label else None
         if self.metric != "judge":
             return _METRICS[self.metric](output, label, **self.options)
         rubric = render(self.instructions or Judge.instructions, inputs)
@@ -105,6 +107,8 @@ class DatasetProblem(Keys):
                 raise InputError(f"{where}.{option} is missing, which {metric.metric} needs.")
         if self.label is None and taken["label"].default is not None:
             raise InputError(f"problem.label is missing. Name the column for {metric.metric}.")
+        if not metric.use_label and taken["label"].default is not None:
+            raise InputError(f"{where}.use_label is for regex and judge alone. Remove it.")
         if extra:
             models.check_name(metric.model or self.model, f"{where}.model")
         if metric.pattern is not None:
