@@ -7,6 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 
 demo: .venv/has-unseat
 	@$(BIN)/unseat demo
+	@echo "To put unseat on your PATH: . $(BIN)/activate" >&2
 
 test: .venv/has-tools
 	cd tests && ../$(BIN)/python -m support.programs
