@@ -10,6 +10,7 @@ import pytest
 from support.model_server import ModelServer, Refusal
 from support.servers import wait_until
 from unseat import InputError
+from unseat.orchestrator.proposers.reflect import reflect
 
 SCORERS = Path(__file__).with_name("fleet_scorers.py")
 
@@ -133,3 +134,18 @@ def test_a_program_shares_its_steps_through_the_store(client, rows):
 def test_a_checklist_scorer_runs_on_workers(client):
     result = client.study(scorer=f"{SCORERS}:checked").submit(["selec 1", "select 1"]).wait()
     assert (result.incumbent[0], result.counts.infeasible) == ("select 1", 1)
+
+
+def test_reflect_improves_a_prompt_from_its_failing_rows_and_then_stops(client, server, rows):
+    def answer(request):
+        if request.system:
+            saw_the_fault = '"output": "many"' in request.prompt
+            return "<template>Exactly {n}</template>" if saw_the_fault else "{n}"
+        return request.prompt[-1] if request.prompt.startswith("Exactly") else "many"
+
+    server.answer = answer
+    study = client.study("reflected", scorer="dataset", problem=rows, baseline="Roughly {n}")
+    study.optimize(reflect, max_rounds=5)
+    candidate, score = study.incumbent
+    assert (candidate, score.value) == ("Exactly {n}", 1)
+    assert sum(1 for request in server.requests if request.system) == 4
