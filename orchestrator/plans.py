@@ -62,6 +62,8 @@ class Plan:
     ) -> Plan:
         check_concurrency(max_concurrency)
         function = load_quietly(scorer) if isinstance(scorer, str) else scorer
+        if options_of(function).pack and isinstance(problem, dict):  # it may name files
+            problem = {k: str(v) if isinstance(v, Path) else v for k, v in problem.items()}
         return cls(
             function,
             identify(function),

@@ -27,7 +27,7 @@ def create_app(broker_url: str, installation: str = "", **transport: Any) -> Cel
         accept_content=["json"],
         task_serializer="json",
         task_ignore_result=True,
-        task_default_queue=f"unseat.{installation}.unused",
+        task_default_queue=f"unseat.{installation}.default",
         # With late acknowledgement Redis would run a long task twice, and a crashing one for ever.
         task_acks_late=False,
         task_publish_retry_policy={"max_retries": 1, "interval_start": 0},

@@ -27,13 +27,14 @@ def register_tasks(app: Celery, worker: Worker) -> None:
         """Claim the round's next candidates, measure them and store their Scores."""
         return worker.redeem(Message("score", study, round, **pointers))
 
-    def reduce(study: str, round: int, round_id: int) -> dict[str, Any]:
+    def reduce(study: str, round: int, round_id: int) -> str:
         """Decide whether the round's best challenger unseats the incumbent."""
         decided = worker.database.write(reduce_study, round_id)
-        return {
-            f"round {row.number}": f"{decision.summary} {row.counts.describe()}."
+        verdicts = [
+            f"{decision.summary} Round {row.number}: {row.counts.describe()}."
             for row, decision in decided
-        } or {"skipped": "already decided"}
+        ]
+        return " ".join(verdicts) or "Already decided."
 
     def sweep() -> dict[str, int]:
         """Send again whatever lost its message or its worker. A timer runs it, not the broker."""

@@ -83,6 +83,7 @@ class Node:
             with contextlib.suppress(queue.Empty):
                 self._wakeups.get(timeout=0.5)
         self._drain()
+        logging.disable()  # the servers may stop now, which Celery would report as an outage
         on_exit()
         # Celery's own shutdown can wait without end on a broker that is gone.
         os._exit(self._controller.exitcode or 0)

@@ -27,8 +27,8 @@ class Decision:
     @property
     def summary(self) -> str:
         if self.winner is None:
-            return self.reason
-        return f"Promoted {storable(self.winner.body[:80])}: {self.reason}"
+            return f"Not promoted. {self.reason}"
+        return f"Promoted {storable(self.winner.body[:80])}. {self.reason}"
 
 
 class _CannotCompare(Exception):
@@ -118,10 +118,12 @@ def _decide(
         return Decision(_why_not(score, held, title, round), stay)
     entry = get_entry(connection, place)
     if defender is None or held is None:
-        return Decision(f"{_number(score)} is the first feasible value.", place, entry)
+        return Decision(
+            f"The study had no incumbent, and {_number(score)} is its best.", place, entry
+        )
     if not held.feasible:
         return Decision(f"{_number(score)} is feasible, and the {title} is not.", place, entry)
-    beats = f"{_number(score)} beats the {title}'s {_number(held)}"
+    beats = f"{_number(score)} beats the {title} at {_number(held)}"
     if round.repeats == 1:
         return Decision(f"{beats}.", place, entry)
     pairs = load_pairs(entry.samples) if entry and entry.key != defender.key else []
@@ -162,12 +164,12 @@ def _scored(entry: EntryRow, title: str) -> EntryRow:
 
 
 def _why_not(challenger: Score, held: Score, title: str, round: RoundRow) -> str:
-    best = f"The best challenger's {_number(challenger)}"
+    best = f"The best challenger, at {_number(challenger)},"
     if challenger.value == held.value:
         return f"{best} only ties with the {title}, which stays."
     if challenger.value < held.value:
-        return f"{best} does not beat the {title}'s {_number(held)}."
-    return f"{best} is within the margin ({round.ranking.margin}) of the {title}'s {_number(held)}."
+        return f"{best} does not beat the {title} at {_number(held)}."
+    return f"{best} is within the margin ({round.ranking.margin}) of {_number(held)}."
 
 
 def _number(score: Score) -> str:

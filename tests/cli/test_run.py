@@ -115,11 +115,11 @@ def test_a_round_that_nobody_serves_says_so_and_so_does_the_doctor(fleet, run_co
     assert fleet.cli("doctor").returncode == 0
     waiting = fleet.start(*run_command(numbered(2), "--study", "unserved", scorer="perishable"))
     advice = wait_until(lambda: waiting.log.read_text())
-    assert "No worker serves scripted:perishable" in advice
-    assert "serve scripted:echo (version" in advice
-    assert "unseat worker --scorer scripted:perishable" in advice
+    assert "No worker serves support.scripted:perishable" in advice
+    assert "serve support.scripted:echo (version" in advice
+    assert "unseat worker --scorer support.scripted:perishable" in advice
     doctor = fleet.cli("doctor")
-    assert (doctor.returncode, "--scorer scripted:perishable" in doctor.stdout) == (1, True)
+    assert (doctor.returncode, "--scorer support.scripted:perishable" in doctor.stdout) == (1, True)
     helping = fleet.cli("wait", "unserved", "--scorer", ref("perishable"))
     assert (helping.returncode, waiting.wait()) == (0, 0)
 

@@ -42,11 +42,7 @@ def export(
 
     writers = {"jsonl": _write_lines, "csv": _write_csv, "json": _write_array}
     with connect(workers=0) as client:
-        try:
-            writers[format](client.stored(study).entries())
-            sys.stdout.flush()
-        except BrokenPipeError:  # as with `| head`: the reader has what it wanted
-            raise typer.Exit(0) from None
+        writers[format](client.stored(study).entries())
 
 
 def _write_lines(entries: Iterable[Entry]) -> None:

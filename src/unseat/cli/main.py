@@ -10,7 +10,21 @@ from typing import Annotated
 
 import typer
 
-from unseat.cli import demo, export, rank, rounds, run, serve, sql, status, upkeep
+from unseat.cli import (
+    cache,
+    demo,
+    export,
+    optimize,
+    rank,
+    report,
+    rounds,
+    run,
+    serve,
+    sql,
+    status,
+    upkeep,
+    verify,
+)
 from unseat.cli.output import show_error, show_log
 from unseat.errors import InputError, UnseatError
 
@@ -25,12 +39,16 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
     "run": run.run,
+    "optimize": optimize.optimize,
     "wait": rounds.wait,
     "cancel": rounds.cancel,
     "retry": rounds.retry,
     "status": status.status,
     "rank": rank.rank,
     "export": export.export,
+    "report": report.report,
+    "verify": verify.verify,
+    "delete": cache.delete,
     "worker": serve.worker,
     "flower": serve.flower,
     "up": serve.up,
@@ -40,6 +58,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
 for name, command in COMMANDS.items():
     app.command(name)(command)
 app.add_typer(sql.app, name="sql")
+app.add_typer(cache.app, name="cache")
 
 
 def _print_version(wanted: bool) -> None:
@@ -79,5 +98,8 @@ def main() -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:
+    except (BrokenPipeError, SystemExit) as ending:
+        # As with `| head`: the reader has what it wanted. Typer and rich would exit 1.
+        if not any(isinstance(cause, BrokenPipeError) for cause in (ending, ending.__context__)):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
