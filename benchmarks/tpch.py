@@ -2,7 +2,7 @@
 
 The rows and the queries come from DuckDB's generators at run time.
 
-    python benchmarks/tpch.py postgresql://localhost/empty_database queries/ [tpch|tpcds]
+    python -m benchmarks.tpch postgresql://localhost/empty_database queries/ [tpch|tpcds]
 """
 
 import sys

@@ -9,7 +9,7 @@ from typing import Any, Unpack, cast
 
 from unseat.errors import InputError, UnseatError
 from unseat.orchestrator.client import Client
-from unseat.orchestrator.results import RoundResult
+from unseat.orchestrator.results import Entry, RoundResult
 from unseat.orchestrator.sql.advice import IndexAdvice
 from unseat.orchestrator.sql.series import Series, StudyOptions, before_and_after
 from unseat.orchestrator.studies import Study
@@ -91,6 +91,7 @@ class _Tuning:
         )
         self._probes = series.study(_beside(name, "probes"), "postgres-probe", problem)
         self._explains = 0
+        self._entries: list[Entry] = []  # the last round's
         self._pinned: Any = None
         self._is_searching = False
 
@@ -99,8 +100,9 @@ class _Tuning:
         result = self._run(self._sets, sets)
         skipped = {
             index: reason
-            for _, score in result.scored()
-            for index, reason in score.metrics.get("skipped_indexes", {}).items()
+            for entry in self._entries
+            if entry.score
+            for index, reason in entry.score.metrics.get("skipped_indexes", {}).items()
         }
         return self._advise(result, baselines, skipped)
 
@@ -128,7 +130,7 @@ class _Tuning:
             budget,
             max_width,
             ask=self._ask,
-            propose=lambda indexes: results.append(self._run(self._sets, [indexes])),
+            propose=lambda indexes: results.append(self._run(self._sets, [index_set(indexes)])),
         )
         search.run()
         last = results[-1] if results else self._run(self._sets, [[]])
@@ -136,7 +138,7 @@ class _Tuning:
         return self._advise(last, baselines, search.obstacles)
 
     def _describe(self) -> dict[str, Baseline]:
-        answers = self._ask([{"query": query.name} for query in self._queries], is_counted=False)
+        answers = self._ask([{"query": query.name} for query in self._queries])
         baselines = {q.name: cast(Baseline, a) for q, a in zip(self._queries, answers, strict=True)}
         if all("skipped" in baseline for baseline in baselines.values()):
             reasons = [f"\n  {name}: {b['skipped']}" for name, b in baselines.items()][:5]
@@ -147,26 +149,25 @@ class _Tuning:
         self, result: RoundResult, baselines: Mapping[str, Baseline], skipped: Mapping[str, str]
     ) -> IndexAdvice:
         indexes = sorted(before_and_after(result)[2].metrics["sizes"])
-        [answer] = self._ask([{"indexes": indexes}], is_counted=False)
+        [answer] = self._ask([{"indexes": indexes}])
         facts = {name: IndexFacts(**entry) for name, entry in answer["facts"].items()}
         return IndexAdvice(
             self._series, result, self._queries, baselines, facts, skipped, self._explains
         )
 
-    def _ask(
-        self, probes: list[dict[str, Any]], is_counted: bool = True
-    ) -> Sequence[Mapping[str, Any]]:
-        result = self._run(self._probes, probes, is_counted)
+    def _ask(self, probes: list[dict[str, Any]]) -> Sequence[Mapping[str, Any]]:
+        result = self._run(self._probes, probes)
         if result.counts.failed:  # a lost connection, perhaps; the rest is cached by now
-            result = self._run(self._probes, probes, is_counted=False)
+            result = self._run(self._probes, probes)
         for failure in result.failures():
             subject = failure.candidate.get("query", "some indexes")
             raise UnseatError(f"Planning {subject} failed ({failure.status}): {failure.reason}")
-        return [score.metrics for _, score in result.scored()]
+        return [entry.score.metrics for entry in self._entries if entry.score]
 
-    def _run(self, study: Study, candidates: list[Any], is_counted: bool = True) -> RoundResult:
-        result = self._series.run(study, candidates, self._pinned, is_counted=is_counted)
-        fresh = (entry.score for entry in result.entries() if entry.score and not entry.cached)
+    def _run(self, study: Study, candidates: list[Any]) -> RoundResult:
+        result = self._series.run(study, candidates, self._pinned, is_counted=study is self._sets)
+        self._entries = list(result.entries())
+        fresh = (entry.score for entry in self._entries if entry.score and not entry.cached)
         self._explains += sum(score.metrics.get("explains", 0) for score in fresh)
         earlier, self._pinned = self._pinned, result.fingerprint
         if self._is_searching and self._pinned != earlier:

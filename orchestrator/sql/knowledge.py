@@ -44,7 +44,7 @@ class Knowledge:
         }
 
     def widen_offers(self, width: int, max_width: int) -> None:
-        """Add the indexes of one more key. Past two, only those that a plan has used grow."""
+        """Add the indexes of one more key. Past two, only those close to one in use grow."""
         fresh = {query: list(self._offers_of(query, width, max_width)) for query in self.offers}
         self._learn_facts({offer for offers in fresh.values() for offer in offers})
         for query, offers in fresh.items():
@@ -106,7 +106,10 @@ class Knowledge:
 
     def redundant(self) -> set[str]:
         """Prefixes of a unique index, unless a query takes one where it passes over that index."""
-        return {name for name in self.sizes if self._facts[name].narrows} - self._replace_a_scan
+        return {name for name in self.sizes if self.narrows(name)} - self._replace_a_scan
+
+    def narrows(self, index: str) -> bool:
+        return self._facts[index].narrows is not None
 
     def largest_first(self, indexes: IndexSet) -> list[str]:
         return sorted(indexes, key=lambda index: (-self.sizes[index], index))
@@ -125,12 +128,15 @@ class Knowledge:
         if width == 2:
             stems = list(first_offers(tables, 1))
         else:
-            stems = [self._shapes[index] for index in sorted(self.liked(query))]
+            liked = [self._shapes[index] for index in sorted(self.liked(query))]
+            offered = (self._shapes[index] for index in sorted(self.offers[query]))
+            stems = liked + [o for o in offered if Offer(o.table, o.keys[:-1]) in liked]
         return (
             offer
             for stem in stems
             if len(stem.keys) == width - 1
             for offer in wider_offers(stem, tables[stem.table])
+            if not any(Offer(stem.table, (key,)).definition in self.obstacles for key in offer.keys)
         )
 
     def _learn_facts(self, offers: set[Offer]) -> None:

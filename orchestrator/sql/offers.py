@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from unseat.scorers.postgres.definitions import index_set
 from unseat.scorers.postgres.statements import qualified
 from unseat.scorers.postgres.usage import Usage
 
@@ -19,7 +18,7 @@ class Offer(NamedTuple):
 
     @property
     def definition(self) -> str:
-        return index_set(f"{self.table} ({', '.join(self.keys)})")[0]
+        return f"CREATE INDEX ON {self.table} ({', '.join(self.keys)})"
 
 
 def first_offers(tables: Mapping[str, Usage], max_width: int) -> Iterator[Offer]:

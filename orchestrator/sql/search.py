@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from unseat.orchestrator.sql.knowledge import Knowledge, Probe
-from unseat.orchestrator.sql.selection import IndexSet, predict, select
+from unseat.orchestrator.sql.selection import IndexSet, select
 from unseat.scorers.postgres.planner import Baseline
 
 #: An index must save this share of the remaining cost, to pay for its upkeep.
 LEAST_SAVING = 1e-4
+#: The prefix of a unique index mostly repeats it, so it has to make a real difference.
+LEAST_SAVING_OF_A_PREFIX = 0.02
 
 _MOST_STEPS = 12
 _MOST_BANS = 4
@@ -32,7 +34,7 @@ class Search:
         self._budget, self._max_width, self._propose = budget, max_width, propose
         self.obstacles = self._known.obstacles
         self._best: IndexSet = frozenset()
-        self._cost = predict(self._known.options, self._best)
+        self._cost = self._known.cost(self._best)
 
     def run(self) -> None:
         self._explore()
@@ -81,7 +83,11 @@ class Search:
     def _solve(self, banned: Iterable[str] = ()) -> IndexSet:
         known = self._known
         excluded = {*banned, *known.redundant()}
-        return select(known.options, known.sizes, self._budget, self._price, excluded)
+        prices = {
+            index: self._cost * (LEAST_SAVING_OF_A_PREFIX if known.narrows(index) else LEAST_SAVING)
+            for index in known.sizes
+        }
+        return select(known.options, known.sizes, self._budget, prices, excluded)
 
     def _try(self, sets: list[IndexSet]) -> None:
         """Measure whole sets, less the indexes that no plan uses, and propose any new best."""
@@ -97,7 +103,3 @@ class Search:
             if cost < self._cost:
                 self._best, self._cost = chosen, cost
                 self._propose(sorted(chosen))
-
-    @property
-    def _price(self) -> float:
-        return LEAST_SAVING * self._cost

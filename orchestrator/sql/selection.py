@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import highspy
 
@@ -11,19 +12,28 @@ IndexSet = frozenset[str]
 #: For each query, its weighted cost with each set of indexes that a plan of it has used.
 Options = Mapping[str, Mapping[IndexSet, float]]
 
-# A count, where a time limit would make the advice depend on the machine.
-_MOST_NODES = 200
-_GAP = 1e-4
+_SETTINGS: dict[str, Any] = {
+    "mip_rel_gap": 1e-3,
+    # A count, where a time limit would make the advice depend on the machine.
+    "mip_max_nodes": 200,
+    # These programs are small. The solver's heavier aids cost ten times what they save.
+    "mip_allow_restart": False,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_pscost_minreliable": 0,
+}
 
 
 def select(
     options: Options,
     sizes: Mapping[str, int],
     budget: int | None,
-    price: float,
+    prices: Mapping[str, float],
     banned: Collection[str] = (),
 ) -> IndexSet:
-    """The set with the least predicted cost, where each index must earn more than `price`."""
+    """The set with the least predicted cost, where each index must earn more than its price."""
     savings = [
         (query, indexes, known[frozenset()] - cost)
         for query, known in options.items()
@@ -43,10 +53,10 @@ def select(
 
     solver = highspy.Highs()  # type: ignore[no-untyped-call]
     solver.silent()
-    solver.setOptionValue("mip_rel_gap", _GAP)
-    solver.setOptionValue("mip_max_nodes", _MOST_NODES)
+    for option, value in _SETTINGS.items():
+        solver.setOptionValue(option, value)
     scale = 1000 / max(saving for _, _, saving in savings)
-    for objective in [price] * len(names) + [-saving for _, _, saving in savings]:
+    for objective in [prices[name] for name in names] + [-saving for _, _, saving in savings]:
         solver.addCol(objective * scale, 0, 1, 0, [], [])
     # Once the indexes are whole numbers, each query's best option is one too.
     for number in column.values():
@@ -65,14 +75,6 @@ def select(
     solver.run()
     values = solver.getSolution().col_value
     return frozenset(name for name in names if values[column[name]] > 0.5)
-
-
-def predict(options: Options, chosen: IndexSet) -> float:
-    """The cost of a set, if each query takes the best option that the set allows."""
-    return sum(
-        min(cost for indexes, cost in known.items() if indexes <= chosen)
-        for known in options.values()
-    )
 
 
 def _undominated(known: Mapping[IndexSet, float]) -> dict[IndexSet, float]:

@@ -147,7 +147,8 @@ def _some(items: Sequence[str]) -> str:
 def _change(change: Change) -> str:
     if not change.baseline_cost:
         return change.query
-    return f"{change.query} ({change.cost / change.baseline_cost - 1:+.1%})"
+    share = change.cost / change.baseline_cost - 1
+    return f"{change.query} ({share:+.{1 if abs(share) >= 0.001 else 3}%})"
 
 
 def _count(number: int, one: str, many: str) -> str:

@@ -120,13 +120,8 @@ def _repair_literals(sql: str) -> str:
     if "$" not in sql:
         return sql
     try:
-        parser.parse_sql_json(sql)
+        found = tokens(sql)
     except parser.ParseError:
-        try:
-            found = tokens(sql)
-        except parser.ParseError:
-            return sql
-    else:
         return sql
     words = [sql[token.start : token.end + 1].lower() for token in found] + [""]
     for at, (first, second) in reversed(list(enumerate(itertools.pairwise(found)))):

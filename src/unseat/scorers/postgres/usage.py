@@ -72,7 +72,7 @@ class _Reader:
             for text in _texts(node.get(field)):
                 for alias, column in self._references(text):
                     self._add_key(alias, column)
-                if field == "Filter":
+                if field == "Filter" and "Relation Name" in node:
                     self._read_expressions(text)
         self._read_order(node.get("Sort Key", ()))
 

@@ -1,0 +1,41 @@
+from itertools import combinations
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from unseat.orchestrator.sql.selection import select
+
+PAGE = 8192
+NAMES = "abcde"
+option = st.frozensets(st.sampled_from(NAMES), min_size=1, max_size=3)
+query = st.dictionaries(option, st.integers(1, 30), max_size=4)
+
+
+def cost(options, chosen):
+    return sum(
+        min(c for needs, c in known.items() if needs <= chosen) for known in options.values()
+    )
+
+
+@settings(max_examples=60)
+@given(st.lists(query, max_size=4), st.lists(st.integers(1, 5), min_size=5), st.integers(0, 12))
+def test_the_chosen_set_is_the_best_that_fits(queries, pages, budget):
+    options = {str(n): {frozenset(): 25, **known} for n, known in enumerate(queries)}
+    sizes = {name: count * PAGE for name, count in zip(NAMES, pages, strict=False)}
+    fitting = [
+        frozenset(chosen)
+        for count in range(len(NAMES) + 1)
+        for chosen in combinations(NAMES, count)
+        if sum(sizes[name] for name in chosen) <= budget * PAGE
+    ]
+    chosen = select(options, sizes, budget * PAGE, dict.fromkeys(NAMES, 0.01))
+    assert chosen in fitting
+    assert cost(options, chosen) == min(cost(options, other) for other in fitting)
+
+
+def test_two_indexes_that_help_only_together_are_found_and_can_be_banned():
+    options = {"q": {frozenset(): 100, frozenset("ab"): 1, frozenset("c"): 90}}
+    sizes, prices = dict.fromkeys("abc", PAGE), dict.fromkeys("abc", 0.1)
+    assert select(options, sizes, 2 * PAGE, prices) == {"a", "b"}
+    assert select(options, sizes, 2 * PAGE, prices, banned={"a"}) == {"c"}
+    assert select(options, sizes, None, dict.fromkeys("abc", 50)) == set()

@@ -1,0 +1,89 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from support.targets import benchmark_module, run
+from unseat.scorers.postgres.indexes import index_sets
+from unseat.sql import tune_indexes
+
+tpch = benchmark_module("tpch")
+WhatIf = benchmark_module("extend").WhatIf
+PEERS = json.loads((Path(__file__).parents[2] / "benchmarks/tpch_peers.json").read_text())["sets"]
+
+
+@pytest.fixture(scope="module")
+def url(postgres, hypopg):
+    url = postgres.create_database()
+    run(url, "CREATE EXTENSION hypopg")
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture(scope="module")
+def paths(url, tmp_path_factory):
+    return tpch.load(url, tmp_path_factory.mktemp("queries"))
+
+
+@pytest.fixture(scope="module")
+def client(fleet, url):
+    with fleet.connect(workers=2, targets={"main": url}) as client:
+        yield client
+
+
+def test_all_22_queries_are_accepted_unmodified(url, paths, aim_at):
+    aim_at(url)
+    [score] = index_sets([[]], {"workload": [str(path) for path in paths]})
+    with WhatIf(url, []) as fresh:
+        assert score.metrics["queries"] == {p.name: fresh.cost(p.read_text()) for p in paths}
+    assert len(paths) == 22
+
+
+@pytest.mark.parametrize("budget", [20_000_000, 60_000_000, 100_000_000])
+def test_the_advice_is_as_good_as_extends_and_dtas_for_a_third_of_the_explains(
+    client, url, paths, budget
+):
+    workload = tpch.w19(paths)
+    advice = tune_indexes(client, workload, budget=budget)
+    peers = {peer["peer"]: peer for peer in PEERS if peer["budget_bytes"] == budget}
+    with WhatIf(url, [path.read_text() for path in workload]) as fresh:
+        baseline, _ = fresh.total([])
+        cost, size = fresh.total(advice.indexes)
+        sets = [[f"CREATE INDEX ON {index}" for index in p["indexes"]] for p in peers.values()]
+        best_peer = min(fresh.total(indexes)[0] for indexes in sets)
+    assert (cost, size) == (pytest.approx(advice.cost), advice.size_bytes) and size <= budget
+    assert cost / baseline <= best_peer / baseline + 0.001
+    assert 0 < advice.explains <= peers["DTA"]["explains"] / 3
+
+
+@pytest.mark.parametrize("checked", [50, pytest.param(500, marks=pytest.mark.slow)])
+def test_a_sweep_has_exact_costs_for_a_fifth_of_the_explains_until_statistics_move(
+    client, url, paths, checked
+):
+    rng = random.Random(checked)
+    columns = run(
+        url,
+        """SELECT table_name, array_agg(column_name::text ORDER BY ordinal_position)
+           FROM information_schema.columns WHERE table_schema = 'public' AND table_name !~ 'hypopg'
+           GROUP BY 1 ORDER BY 1""",
+    )
+    pool = set()
+    while len(pool) < 40:
+        table, names = rng.choice(columns)
+        pool.add(f"CREATE INDEX ON {table} ({', '.join(rng.sample(names, rng.randint(1, 2)))})")
+    sets = [rng.sample(sorted(pool), rng.randint(1, 4)) for _ in range(500)]
+
+    first = tune_indexes(client, paths, candidates=sets)
+    assert first.counts.submitted == 500 and 0 < first.explains <= 500 * 22 / 5
+    scored = list(zip(sets, first.result.scored(), strict=True))
+    with WhatIf(url, []) as fresh:
+        for indexes, (_, score) in rng.sample(scored, checked):
+            fresh.install(indexes)
+            assert score.metrics["queries"] == {p.name: fresh.cost(p.read_text()) for p in paths}
+
+    again = tune_indexes(client, paths, candidates=sets)
+    assert (again.explains, again.counts.measured, again.indexes) == (0, 0, first.indexes)
+    run(url, "ANALYZE orders")  # on a sample this time, so the statistics move
+    moved = tune_indexes(client, paths, candidates=sets[:20])
+    assert moved.explains > 0 and moved.counts.measured > 0
