@@ -5,11 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-import tempfile
 import threading
-from typing import IO
 
 from unseat.redaction import printable, redact
+from unseat.workers.journal import appending_file
 
 _MOST_OUTPUT = 20_000
 
@@ -21,7 +20,7 @@ class OutputRelay:
     """
 
     def __init__(self) -> None:
-        self.file: IO[bytes] = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self.file = appending_file()
         self._shown = 0
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)

@@ -6,6 +6,7 @@ import ipaddress
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 from pathlib import Path
@@ -28,11 +29,22 @@ def check_exposure(address: str, basic_auth: str | None) -> None:
         )
 
 
+def check_port(port: int, address: str = "127.0.0.1") -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port), family=family).close()
+    except OSError as error:
+        raise UnseatError(
+            f"Flower cannot listen on {address}:{port}: {os.strerror(error.errno or 0)}. "
+            "Choose another --port."
+        ) from None
+
+
 def run_flower(
     broker_url: str, address: str, port: int, basic_auth: str | None, state: Path | None
 ) -> None:
     """Serve until interrupted. With `state`, the task history survives a restart."""
-    check_exposure(address, basic_auth)
+    check_port(port, address)
     broker = Broker(broker_url, "")
     broker.check()
     if basic_auth is None:
@@ -52,12 +64,7 @@ def run_flower(
         options.state_save_interval = _SAVE_MILLISECONDS
     extract_settings()
     flower = Flower(capp=broker.app, options=options, **settings)
-    try:
-        port = flower.start_http_server()
-    except OSError as error:
-        raise UnseatError(
-            f"Flower cannot listen on {address}:{port}: {error.strerror}. Choose another --port."
-        ) from None
+    port = flower.start_http_server()
     log.info("Flower is at http://%s:%s", address, port)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:

@@ -16,7 +16,9 @@ CONTROL_THREADS = 2
 
 
 def tasks_in_hand(*, in_slots: bool) -> int:
-    requests: tuple[Any, ...] = tuple(state.reserved_requests)
+    reserved: Any = state.reserved_requests
+    # Its weak references are copied in one step: other threads change the set as tasks end.
+    requests = filter(None, (reference() for reference in list(reserved.data)))
     return sum((request.name in SLOT_TASKS) == in_slots for request in requests)
 
 
@@ -35,12 +37,15 @@ def intake_step(worker: Worker, control_queue: str) -> type[bootsteps.StartStopS
 
         def start(self, consumer: Any) -> None:
             limit(consumer.task_consumer.channel, worker.options.slots, in_slots=True)
+            # A sweep replaces a lost message, so Redis need not track those in hand.
+            consumer.task_consumer.no_ack = True
             follow_catalog(consumer, worker)
             channel = consumer.connection.channel()
             limit(channel, CONTROL_THREADS, in_slots=False)
             self.control = consumer.app.amqp.TaskConsumer(
                 channel,
                 queues=[consumer.app.amqp.queues.new_missing(control_queue)],
+                no_ack=True,
                 on_message=consumer.create_task_handler(),
                 on_decode_error=consumer.on_decode_error,
             )

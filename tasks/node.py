@@ -6,6 +6,7 @@ Its slots are threads, which only supervise: scorers run in processes of their o
 from __future__ import annotations
 
 import contextlib
+import gc
 import logging
 import os
 import queue
@@ -74,6 +75,7 @@ class Node:
         _in_background(self._consume)
         while not is_ready.wait(0.1) and not self._stop_requests:
             pass
+        gc.freeze()  # or every large claim would have the collector walk all of Celery
         worker.heartbeat()
         on_ready()
         _in_background(self._repeat, worker.heartbeat)

@@ -11,11 +11,14 @@ A line is `kind, time` and then, by kind, with tabs between:
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import sys
+import tempfile
 import traceback
 from time import monotonic_ns
+from typing import IO
 
 from unseat.errors import Drifted, InputError, Retry, UnseatError
 from unseat.scoring.score import Score, dump_detail
@@ -60,6 +63,14 @@ def describe(error: BaseException) -> tuple[str, str]:
 def refusal(error: BaseException) -> dict[str, object]:
     """The answer to a command that could not be carried out at all."""
     return {"refused": describe(error)[0], "bad_input": isinstance(error, InputError)}
+
+
+def appending_file() -> IO[bytes]:
+    """A nameless file that another process appends to and this one may empty."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    # TemporaryFile ignores the "a" of a mode, and writes would then resume at their old offset.
+    fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)
+    return file
 
 
 class JournalReader:

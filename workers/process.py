@@ -19,7 +19,7 @@ from typing import Any
 from unseat.errors import InputError, UnseatError
 from unseat.scoring.runtime import TARGET_PREFIX
 from unseat.settings import BROKER_URL, DATABASE_URL
-from unseat.workers.journal import JournalReader
+from unseat.workers.journal import JournalReader, appending_file
 
 _PRIVATE_VARIABLES = (DATABASE_URL, BROKER_URL, TARGET_PREFIX, "UNSEAT_FLOWER_AUTH")
 _KEEPER = (sys.executable, "-P", "-u", "-m", "unseat.workers.keeper")
@@ -33,7 +33,7 @@ class ProcessDied(Exception):
 class ScorerProcess:
     def __init__(self) -> None:
         self._scratch = tempfile.mkdtemp(prefix="unseat-scorer-")
-        self._journal_file = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._journal_file = appending_file()
         self._lifeline, their_lifeline = socket.socketpair()
         ours, their_channel = socket.socketpair()
         self._channel = Connection(ours.detach())

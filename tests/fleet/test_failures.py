@@ -9,6 +9,7 @@ import pytest
 from support import scripted
 from support.servers import wait_until
 from support.watching import assert_sound, is_gone, numbered
+from unseat.workers.journal import JournalReader, appending_file
 
 both_kinds = pytest.mark.parametrize("scorer", [scripted.obey, scripted.obey_together])
 
@@ -138,3 +139,12 @@ def test_cancel_stops_the_work_promotes_nothing_and_keeps_scores(client, log, na
     log.open_gate()
     again = study.retry().wait()
     assert (again.counts.cached, again.incumbent[0]["id"]) == (5, 5)
+
+
+def test_an_emptied_journal_is_written_from_its_start():
+    with appending_file() as file:
+        journal = JournalReader(file.fileno())
+        for word in ("first", "second"):
+            journal.clear()
+            os.write(file.fileno(), f"{word}\t1\nhalf a li".encode())
+            assert journal.new_lines() == [[word, "1"]]

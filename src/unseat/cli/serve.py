@@ -155,6 +155,7 @@ def _serve(options: WorkerOptions, flower_port: int | None) -> None:
     from unseat.orchestrator.session import using_servers
     from unseat.redaction import log_to_stderr
     from unseat.settings import server_urls
+    from unseat.tasks.dashboard import check_port
     from unseat.tasks.node import Node
     from unseat.workers.catalog import Source
 
@@ -165,6 +166,7 @@ def _serve(options: WorkerOptions, flower_port: int | None) -> None:
         stack.callback(node.worker.leave)
         served = [str(node.worker.serve(Source(reference))) for reference in options.scorers]
         if flower_port is not None:
+            check_port(flower_port)
             command = [sys.executable, "-P", "-m", "unseat", "flower", "--port", str(flower_port)]
             stack.enter_context(
                 subprocess.Popen(

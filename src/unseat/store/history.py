@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-from psycopg.rows import class_row
-
 from unseat.scoring.score import load_score
 from unseat.scoring.values import decode
 from unseat.store.database import Connection, Database
@@ -16,9 +14,10 @@ from unseat.store.records import BASELINE_POSITION, EntryRow, Place, RoundRow, S
 _PAGE_ROWS = 5000
 _PAGE_BYTES = 8_000_000
 
+_ROUND_FIELDS = [field.name for field in fields(RoundRow)]
 _JOINED = {"study": "s.name AS study", "pace": "c.pace"}
 _ROUNDS = f"""
-    SELECT {", ".join(_JOINED.get(f.name, f"r.{f.name}") for f in fields(RoundRow))}
+    SELECT {", ".join(_JOINED.get(name, f"r.{name}") for name in _ROUND_FIELDS)}
     FROM rounds r JOIN studies s ON s.id = r.study_id LEFT JOIN contexts c ON c.id = r.context_id
 """
 _STUDIES = f"SELECT {', '.join(StudyRow._fields)} FROM studies"
@@ -57,8 +56,9 @@ def get_round(connection: Connection, round_id: int) -> RoundRow | None:
     return next(iter(_rounds(connection, "WHERE r.id = %s", round_id)), None)
 
 
-def list_rounds(connection: Connection, study_id: int) -> list[RoundRow]:
-    return _rounds(connection, "WHERE r.study_id = %s ORDER BY r.number", study_id)
+def list_rounds(connection: Connection, study_id: int, *, after: int = 0) -> list[RoundRow]:
+    clause = "WHERE r.study_id = %s AND r.number > %s ORDER BY r.number"
+    return _rounds(connection, clause, study_id, after)
 
 
 def latest_round(connection: Connection, study_id: int) -> RoundRow | None:
@@ -124,8 +124,8 @@ def _page(
 
 
 def _rounds(connection: Connection, clause: str, *parameters: Any) -> list[RoundRow]:
-    with connection.cursor(row_factory=class_row(RoundRow)) as cursor:
-        return cursor.execute(f"{_ROUNDS} {clause}", parameters).fetchall()
+    rows = connection.execute(f"{_ROUNDS} {clause}", parameters).fetchall()
+    return [RoundRow(**dict(zip(_ROUND_FIELDS, row, strict=True))) for row in rows]
 
 
 def _entry(row: tuple[Any, ...]) -> EntryRow:
