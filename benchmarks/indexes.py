@@ -11,6 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,7 +19,6 @@ import psycopg
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-import unseat
 from benchmarks import tpch
 from benchmarks.extend import WhatIf, extend
 from support.fleet import Fleet
@@ -28,6 +28,10 @@ from unseat.sql import Query, tune_indexes
 PEERS = json.loads(Path(__file__).with_name("tpch_peers.json").read_text())["sets"]
 MB = 10**6
 RUNS = 3
+PLAIN = "one connection"
+FUNCTION = "tune_indexes, warm workers"
+COMMAND = "the command, warm workers"
+COLD_COMMAND = "the command, starting its workers"
 
 
 class Bench:
@@ -95,33 +99,53 @@ def on_tpcds(bench):
         yield figures["unseat"][0] <= figures["Extend (run here)"][0] + 0.001
 
 
-def speed(bench):
-    """W19 at 60 MB on 2 slots, against the same number of EXPLAINs under the advised indexes."""
+def time_search(bench, runs, ways):
+    """Median seconds for W19 at 60 MB on 2 slots with nothing cached, done in each of `ways`.
+
+    "one connection" runs as many EXPLAINs as the search did, under the indexes that it advised.
+    """
     url, paths = bench.load("tpch")
-    warm, cold, plain = [], [], []
-    for _ in range(RUNS):
-        with bench.client(url) as client:
-            tune_indexes(client, Query("warm-up", "SELECT * FROM part WHERE p_size = 1"))
-            started = time.perf_counter()
-            advice = tune_indexes(client, paths, budget=60 * MB)
-            warm.append(time.perf_counter() - started)
-        with bench.empty_fleet() as fleet:
-            unseat.connect(fleet.database_url, fleet.broker_url).close()  # sets the store up
-            started = time.perf_counter()
-            run = fleet.cli("sql", "indexes", *paths, "--db", url, "--budget=60MB", "--workers=2")
-            cold.append(time.perf_counter() - started)
-            assert run.returncode == 0, run.stderr
+    warm_up = Query("warm-up", "SELECT * FROM part WHERE p_size = 1")
+    command = ["sql", "indexes", *paths, "--budget=60MB", "--format=json"]
+    seconds = defaultdict(list)
+
+    @contextmanager
+    def timed(what):
+        started = time.perf_counter()
+        yield
+        seconds[what].append(time.perf_counter() - started)
+
+    for _, way in itertools.product(range(runs), ways):
+        with bench.empty_fleet() as fleet, fleet.connect() as client:
+            if way != COLD_COMMAND:
+                fleet.worker("--target", f"main={url}", "--concurrency=2")
+                tune_indexes(client, warm_up)
+            place = ["--db", url, "--workers=2"] if way == COLD_COMMAND else ["--target=main"]
+            with timed(way):
+                if way == FUNCTION:
+                    advice = tune_indexes(client, paths, budget=60 * MB).as_dict()
+                else:
+                    advice = json.loads(fleet.cli(*command, *place).stdout)
         with WhatIf(url, [path.read_text() for path in paths]) as what_if:
-            what_if.install(advice.indexes)
-            started = time.perf_counter()
-            for query in itertools.islice(itertools.cycle(what_if.queries), advice.explains):
-                what_if.cost(query)
-            plain.append(time.perf_counter() - started)
-    warm, cold, plain = map(statistics.median, (warm, cold, plain))
-    print(f"{advice.explains:,} EXPLAINs on one connection: {plain:.2f} s (medians of {RUNS})")
-    print(f"the search on warm workers: {warm:.2f} s, {warm / plain:.1f} times that (target: 5)")
-    print(f"the whole command, starting its workers: {cold:.2f} s, {cold / plain:.1f} times")
-    yield warm <= 5 * plain
+            what_if.install(advice["indexes"])
+            with timed(PLAIN):
+                for query in itertools.islice(itertools.cycle(what_if.queries), advice["explains"]):
+                    what_if.cost(query)
+    return {what: statistics.median(times) for what, times in seconds.items()}
+
+
+def speed(bench):
+    medians = time_search(bench, RUNS, [FUNCTION, COMMAND, COLD_COMMAND])
+    for what, median in medians.items():
+        print(f"{what:36}{median:6.2f} s{median / medians[PLAIN]:6.1f} times")
+    yield medians[COMMAND] <= 5 * medians[PLAIN]
+
+
+def speed_against_one_connection(postgres, redis, runs):
+    """Median seconds for the command on a warm worker, and for one connection."""
+    with tempfile.TemporaryDirectory() as folder:
+        medians = time_search(Bench(postgres, redis, Path(folder)), runs, [COMMAND])
+    return medians[COMMAND], medians[PLAIN]
 
 
 PARTS = {"tpch": on_tpch, "speed": speed, "tpcds": on_tpcds}

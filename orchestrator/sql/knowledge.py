@@ -16,6 +16,8 @@ Probe = tuple[str, IndexSet]
 _MOST_OFFERED_PARTS = 1000
 _FACTS_PER_PROBE = 100
 _MOST_PROMISING = 6
+# hypopg makes an index look up to 6% cheaper to descend than its real twin.
+_CLEAR_SAVING = 0.1
 
 
 class Knowledge:
@@ -29,7 +31,7 @@ class Knowledge:
         self._baselines, self._calls, self._budget, self._ask = baselines, calls, budget, ask
         self._facts: dict[str, IndexFacts] = {}
         self._shapes: dict[str, Offer] = {}
-        self._replace_a_scan: set[str] = set()
+        self._proven: set[str] = set()
         self._outcomes: dict[Probe, Outcome] = {
             (query, frozenset()): Outcome(baseline["cost"], [], baseline["full_scans"])
             for query, baseline in baselines.items()
@@ -70,8 +72,8 @@ class Knowledge:
             # A plan's cost can shift with the indexes that it passed over: trust the closest offer.
             if used and (used == offered or used not in self.options[query]):
                 self.options[query][used] = cost
-            if len(used) == 1 and outcome.full_scans < self._baselines[query]["full_scans"]:
-                self._replace_a_scan |= used
+            if len(used) == 1 and self._proves_itself(query, outcome):
+                self._proven |= used
 
     def used(self, query: str, offered: IndexSet) -> list[str]:
         return self._outcomes[self._narrow(query, offered)].used
@@ -105,14 +107,21 @@ class Knowledge:
         }
 
     def redundant(self) -> set[str]:
-        """Prefixes of a unique index, unless a query takes one where it passes over that index."""
-        return {name for name in self.sizes if self.narrows(name)} - self._replace_a_scan
+        """Indexes that start like an existing one, and have not shown that they do more."""
+        return {name for name in self.sizes if self._facts[name].overlaps} - self._proven
 
     def narrows(self, index: str) -> bool:
         return self._facts[index].narrows is not None
 
     def largest_first(self, indexes: IndexSet) -> list[str]:
         return sorted(indexes, key=lambda index: (-self.sizes[index], index))
+
+    def _proves_itself(self, query: str, outcome: Outcome) -> bool:
+        baseline = self._baselines[query]
+        if outcome.full_scans < baseline["full_scans"]:
+            return True
+        is_clear = outcome.cost < (1 - _CLEAR_SAVING) * baseline["cost"]
+        return is_clear and not self.narrows(outcome.used[0])
 
     def _cost_of(self, query: str, chosen: IndexSet) -> float:
         return self._calls[query] * self._outcomes[self._narrow(query, chosen)].cost

@@ -72,12 +72,19 @@ class Search:
         """Drop one, add one, or swap one for a variant with the same first key."""
         known = self._known
         probes: list[Probe] = []
-        for query, offers in known.offers.items():
+        redundant = known.redundant()
+        for query, all_offers in known.offers.items():
+            offers = all_offers - (redundant & known.liked(query))
+            probes += [(query, frozenset([index])) for index in all_offers - offers]
             probes.append((query, chosen | offers))
             for index in known.used(query, chosen):
                 probes.append((query, chosen - {index}))
-                probes.append((query, chosen - {index} | known.variants(index)))
-            probes += [(query, chosen | {index}) for index in known.promising(query, chosen)]
+                probes.append((query, chosen - {index} | known.variants(index) - redundant))
+            probes += [
+                (query, chosen | {index})
+                for index in known.promising(query, chosen)
+                if index not in redundant
+            ]
         known.probe(probes)
 
     def _solve(self, banned: Iterable[str] = ()) -> IndexSet:

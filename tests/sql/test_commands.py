@@ -29,6 +29,7 @@ OTHERS = [
     Query("prefix", "SELECT * FROM indexed WHERE x < 300"),
     Query("existing", "SELECT * FROM indexed WHERE x = 3 AND y = 31"),
     Query("key prefix", "SELECT * FROM keyed WHERE x < 50", 100),
+    Query("lookup", "SELECT f, raw FROM t WHERE id = $1", 5000),
     Query("catalog", "SELECT * FROM pg_class WHERE relpages = 7"),
     Query("missing", "SELECT * FROM absent", 3),
     Query("typing error", "SELEC 1"),
@@ -72,6 +73,7 @@ def test_each_awkward_query_gets_its_index(advice, query):
 def test_no_advised_index_is_unused_or_repeats_an_existing_one(advice):
     assert all(index.helps for index in advice.details)
     assert not [s for s in advice.indexes if "indexed (x" in s or "keyed (x" in s or "pg_" in s]
+    assert not helping(advice, "lookup")
 
 
 def test_the_advice_is_valid_ddl_but_for_the_long_text_that_it_warns_of(advice, app):
@@ -98,7 +100,7 @@ def test_a_query_that_cannot_be_planned_is_skipped_with_its_reason(advice):
         "missing": 'relation "absent" does not exist',
         "typing error": 'syntax error at or near "SELEC"',
     }
-    assert advice.skipped_share == 4 / (len(TRAPS) + 107)
+    assert advice.skipped_share == 4 / (len(TRAPS) + 5107)
 
 
 def test_calls_decide_which_index_gets_the_budget(hypopg, client):
@@ -113,6 +115,21 @@ def test_a_wider_index_is_found_on_request(hypopg, client):
     query = Query("q", "SELECT f FROM t WHERE c = 1 AND a > 100")
     [index] = tune_indexes(client, query, max_width=3).indexes
     assert index.endswith("t (c, a, f)")
+
+
+def test_once_the_advice_is_followed_there_is_nothing_left_to_advise(hypopg, fleet, app):
+    workload = [Query(name, TRAPS[name][0]) for name in ("cte", "views", "lower", "partitioned")]
+    with fleet.connect(workers=1, targets={"followed": app}) as own:
+        run(app, *tune_indexes(own, workload, target="followed").indexes, "ANALYZE")
+        after = tune_indexes(own, workload, target="followed")
+    assert (after.indexes, after.gain) == ([], 0)
+
+
+def test_the_search_also_works_with_real_indexes(client, shared_app):
+    query = Query("q", "SELECT * FROM app.u WHERE a = 1")
+    found = tune_indexes(client, query, build_indexes=True, target="owner")
+    assert found.indexes == ["CREATE INDEX CONCURRENTLY ON app.u (a)"]
+    assert run(shared_app, "SELECT FROM pg_indexes WHERE schemaname = 'app'") == []
 
 
 def test_with_no_room_the_empty_set_stays(hypopg, client):
@@ -174,7 +191,7 @@ def test_the_gate_passes_a_tuned_workload_but_not_one_that_was_mostly_skipped(
     path = tmp_path / "stats.csv"
     for calls, status in [(1, 0), (30, 1)]:
         path.write_text(f"query,calls\nSELECT * FROM t WHERE id = $1,10\nTABLE absent,{calls}\n")
-        done = fleet.cli("sql", "indexes", path, "--target", "main", "--fail-if-gain", "60%")
+        done = fleet.cli("sql", "indexes", path, "--target", "main", "--fail-if-gain", "0%")
         assert done.returncode == status, done.stderr
     assert "75.0% of calls" in done.stdout and "75% of the calls were skipped" in done.stderr
 

@@ -19,12 +19,13 @@ from unseat.scorers.postgres.workload import read_statistics
 from unseat.sql import Query, compare_rewrites, tune_indexes, verify_indexes
 
 BY_A = "SELECT * FROM t WHERE a = 1"
+COUNTING = {"shared_preload_libraries": "pg_stat_statements"}
 SETS = [["t(a)"], ["t(b)"], ["t(a, b)"], ["t(c, a)"]]
 
 
 @pytest.fixture(scope="module")
 def primary():
-    with PostgresServer({"shared_preload_libraries": "pg_stat_statements"}) as server:
+    with PostgresServer(COUNTING) as server:
         yield server
 
 
@@ -154,8 +155,10 @@ def test_a_search_gives_up_on_a_target_that_never_holds_still(hypopg, client, bu
 
 
 def test_the_newest_postgres_works_without_hypopg(aim_at):
-    with PostgresServer(bin_folder=newest_postgres()) as server:
-        aim_at(create_app(server))
+    with PostgresServer(COUNTING, bin_folder=newest_postgres()) as server:
+        url = create_app(server)
+        run(url, "CREATE EXTENSION pg_stat_statements", "SELECT pg_stat_statements_reset()")
+        aim_at(url)
         queries = [
             BY_A,
             "SELECT * FROM events WHERE who = $1 AND day > $2",
@@ -169,3 +172,6 @@ def test_the_newest_postgres_works_without_hypopg(aim_at):
         assert rewrite(f"{BY_A} ORDER BY id", {"query": BY_A}).feasible
         assert not rewrite(f"{BY_A} AND id > 1", {"query": BY_A}).feasible
         assert settings({"work_mem": "8MB"}, problem).value < 0
+        assert [query.sql for query in read_statistics(url)] == [
+            "SELECT pg_stat_statements_reset()"
+        ]

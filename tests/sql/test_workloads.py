@@ -69,8 +69,11 @@ def test_an_empty_workload_is_refused(tmp_path):
 
 def test_an_export_is_weighted_by_calls_and_loses_its_utility_statements(tmp_path):
     path = tmp_path / "stats.csv"
-    path.write_text('Calls;Query;rows\n12;"SELECT $1\nFROM t";3\n900;BEGIN;0\n5;SET x = 1;0\n')
+    path.write_text('Calls;Query;rows\n12;"SELECT $1\nFROM t";3\n900;BEGIN;0\n5;SAVEPOINT $1;0\n')
     assert read_workload(path) == [Query("stats.csv:2", "SELECT $1\nFROM t", 12)]
+    kept = ["delete from t", "(TABLE t)", "/* app */ WITH w AS (TABLE t) TABLE w", "<cut short"]
+    path.write_text("\n".join(["query", *kept, "VACUUM t"]))
+    assert [query.sql for query in read_workload(path)] == kept
     path.write_text('query,calls\nSELECT 1,"1,200"\n')
     with pytest.raises(InputError, match=r"stats\.csv, line 2: calls is '1,200'"):
         read_workload(path)

@@ -13,7 +13,10 @@ from unseat.scorers.postgres.session import Rejected, Session
 #: For each definition, one statement for each table or partition that would hold a part of it.
 Parts = Mapping[str, Sequence[str]]
 
-_HYPOPG_HOME = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'hypopg'"
+_HYPOPG_HOME = """
+    SELECT extnamespace::regnamespace::text, has_schema_privilege(extnamespace, 'USAGE')
+    FROM pg_extension WHERE extname = 'hypopg'
+"""
 
 
 class Builder(Protocol):
@@ -103,4 +106,7 @@ def hypopg_schema(session: Session) -> str:
             "  2. Pass --build-indexes (build_indexes in a problem), best on a clone. It builds "
             "real indexes and rolls them back, which is slow and blocks writes to their tables."
         )
-    return str(found[0][0])
+    [(schema, is_allowed)] = found
+    if not is_allowed:
+        raise UnseatError(f"This role cannot use hypopg. Run: GRANT USAGE ON SCHEMA {schema} TO it")
+    return str(schema)

@@ -51,7 +51,8 @@ def original_rows(sql: str, columns: Columns) -> str:
         FROM ({RawStream()(statement)}) AS result{_aliases(columns, len(order.hidden))}
         WINDOW ties AS ({order.clause})"""
     kept = f"SELECT * FROM ({ranked}) AS ranked WHERE position > {skipped} AND position <= {end}"
-    places = f"first - {skipped}, last - {skipped}, first <= {skipped} OR last > {end}"
+    is_arbitrary = f"first <= {skipped} OR last > {end} AS is_arbitrary"
+    places = f"first - {skipped}, last - {skipped}, {is_arbitrary}"
     return _in_normal_form(kept, columns, places, "first")
 
 

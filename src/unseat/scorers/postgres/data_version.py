@@ -24,8 +24,8 @@ _ROW_VERSIONS = """
 
 def data_version(session: Session, reach: Reach) -> str:
     tables = session.ask(_TABLES, {"names": reach.relations})
-    if any(is_foreign for _, is_foreign, _, _ in tables):
-        return secrets.token_hex()  # nothing here tells of a write on the other server
+    if reach.reads_clock or any(is_foreign for _, is_foreign, _, _ in tables):
+        return secrets.token_hex()  # its rows can change with no write on this server
     is_readable = all(readable for _, _, _, readable in tables) and not reach.is_opaque
     if is_readable and sum(size for _, _, size, _ in tables) <= SCANNED_BYTES:
         return key_of([list(session.ask(_ROW_VERSIONS.format(table=t))[0]) for t, *_ in tables])

@@ -28,6 +28,8 @@ class IndexFacts:
     #: An existing unique index that starts with it. Having no duplicates to merge, that one can
     #: be far larger than its prefix.
     narrows: str | None = None
+    #: Whether an existing index has the same first key.
+    overlaps: bool = False
     long_columns: list[str] = field(default_factory=list)
 
 
@@ -66,6 +68,7 @@ def _look_up(definition: str, anatomy: Anatomy, catalog: Catalog) -> IndexFacts:
         long_columns = {column for holder in holders for column in holder.long_columns}
         facts.long_columns = sorted(anatomy.columns & long_columns)
     for name, existing in table.indexes.items():
+        facts.overlaps |= not existing.predicate and anatomy.keys[0] == existing.keys[0]
         if anatomy.is_covered_by(existing):
             if existing.is_unique and len(anatomy.keys) < len(existing.keys):
                 facts.narrows = name

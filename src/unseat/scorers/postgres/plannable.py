@@ -15,6 +15,7 @@ from unseat.scorers.postgres.session import Rejected
 from unseat.scorers.postgres.statements import parse_one, qualified, tokens
 
 _WRITES = (ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
+_PLANNED_WORDS = {"SELECT", "WITH", "VALUES", "TABLE", "INSERT", "UPDATE", "DELETE_P", "MERGE"}
 _TYPED_LITERALS = {"date", "time", "timestamp", "timestamptz", "interval", "uuid", "jsonb"}
 _INTERVAL_FIELDS = {"year", "month", "day", "hour", "minute", "second"}
 
@@ -44,10 +45,12 @@ def plannable(sql: str) -> Plannable:
 
 def is_utility(sql: str) -> bool:
     """Whether it is a statement such as BEGIN, SET or VACUUM, which no index could speed up."""
+    # By its first word, as pg_stat_statements leaves some unparsable: `SAVEPOINT $1`.
     try:
-        return not isinstance(parse_one(sql), (ast.SelectStmt, *_WRITES))
-    except Rejected:
+        first = tokens(sql)[:1]
+    except parser.ParseError:
         return False
+    return all(token.kind != "NO_KEYWORD" and token.name not in _PLANNED_WORDS for token in first)
 
 
 class _ReadInstead(Visitor):

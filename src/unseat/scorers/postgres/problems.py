@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
@@ -54,9 +55,11 @@ class WorkloadProblem(TargetProblem):
 
     @field_validator("workload")
     @classmethod
-    def _check_names(cls, queries: list[Query]) -> list[Query]:
+    def _check_queries(cls, queries: list[Query]) -> list[Query]:
         if len({query.name for query in queries}) < len(queries):
             raise ValueError("two queries have the same name")
+        if not all(0 < query.calls < math.inf for query in queries):
+            raise ValueError("each query's calls must be a number above 0")
         return queries
 
 

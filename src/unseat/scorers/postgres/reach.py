@@ -48,6 +48,8 @@ _FUNCTIONS = """
                 THEN coalesce(pg_get_function_sqlbody(p.oid), prosrc) END
     FROM with_steps JOIN pg_proc p USING (oid) JOIN pg_language l ON l.oid = prolang"""
 
+_CLOCKS = {"now", "transaction_timestamp", "statement_timestamp", "age"}
+
 
 @dataclass(frozen=True)
 class Reach:
@@ -58,6 +60,7 @@ class Reach:
     volatile: frozenset[str]
     #: Whether a function in another language may read tables that are not listed.
     is_opaque: bool
+    reads_clock: bool
 
 
 def reach_of(session: Session, statements: Iterable[str]) -> Reach:
@@ -94,6 +97,7 @@ def reach_of(session: Session, statements: Iterable[str]) -> Reach:
         sorted(own),
         frozenset(volatile),
         is_opaque,
+        mentions.has_clock_word or not _CLOCKS.isdisjoint(mentions.functions),
     )
 
 

@@ -17,9 +17,10 @@ from unseat.scorers.postgres.planner import Planner, memo_for
 from unseat.scorers.postgres.plans import execute, explain
 from unseat.scorers.postgres.problems import TTL_SECONDS, RewriteProblem, target_of
 from unseat.scorers.postgres.reach import reach_of
-from unseat.scorers.postgres.same_rows import Comparison, compare, rows_of_original
+from unseat.scorers.postgres.same_rows import Comparison, compare, rows_of_original, tied
 from unseat.scorers.postgres.session import Rejected, Session, transaction
 from unseat.scorers.postgres.statements import only_select
+from unseat.scorers.postgres.ties import cuts_through_ties
 from unseat.scoring.options import scorer
 from unseat.scoring.runtime import runtime
 from unseat.scoring.score import Score
@@ -89,7 +90,9 @@ class _Original:
         self.now: dict[str, Any] = {"cost": explain(session, self._sql)["Total Cost"]}
         if not self._volatile:
             self._key = key_of(self._sql, pinned, data_version(session, reach))
-            self.now |= self._remembered(f"run {self._key}", self._run)
+            run = self._remembered(f"run {self._key}", self._run)
+            self._has_inner_ties = run["has_inner_ties"]
+            self.now |= run["execution"]
         self.first = self._remembered("first", lambda: self.now)
 
     def judge(self, sql: str) -> tuple[dict[str, Any], Comparison]:
@@ -102,16 +105,27 @@ class _Original:
         if self._volatile:
             reason = f"the original calls {_listed(self._volatile)}, so neither was run"
             return metrics, Comparison("inconclusive", reason)
-        comparison = _compare_columns(self._columns, session.columns(sql)) or compare(
-            session, self._rows(), sql, self._columns
-        )
+        comparison = self._compare(sql)
         if comparison.verdict == "same":
             metrics |= _execution(session, sql)
         return metrics, comparison
 
+    def _compare(self, sql: str) -> Comparison:
+        if mismatch := _compare_columns(self._columns, self._session.columns(sql)):
+            return mismatch
+        if self._has_inner_ties:
+            return tied("original")
+        comparison = compare(self._session, self._rows(), sql, self._columns)
+        if comparison.verdict == "same" and cuts_through_ties(self._session, sql):
+            return tied("rewrite")
+        return comparison
+
     def _run(self) -> dict[str, Any]:
         self._rows()  # kept for the rewrites; it also warms the cache for the timing
-        return _execution(self._session, self._sql)
+        return {
+            "execution": _execution(self._session, self._sql),
+            "has_inner_ties": cuts_through_ties(self._session, self._sql, only_subqueries=True),
+        }
 
     def _rows(self) -> Iterator[Row]:
         return rows_of_original(self._session, self._sql, self._columns, self._memo, self._key)

@@ -34,6 +34,14 @@ class Comparison(NamedTuple):
     reason: str | None = None
 
 
+def tied(whose: str) -> Comparison:
+    return Comparison(
+        "inconclusive",
+        f"a LIMIT or OFFSET in the {whose} cuts through tied rows, so its result is arbitrary: "
+        "add a unique column to the ORDER BY",
+    )
+
+
 def rows_of_original(
     session: Session, sql: str, columns: Columns, memo: Memo, key: str
 ) -> Iterator[Row]:
@@ -91,11 +99,7 @@ def judge(original: Iterator[Row], rewrite: Iterator[Row], tolerances: list[floa
         sides = [(missing, "only the original returns"), (extra, "only the rewrite returns")]
         return Comparison("different", "; ".join(f"{who} {s}" for s, who in sides if s.count))
     if arbitrary:
-        return Comparison(
-            "inconclusive",
-            "the original's LIMIT or OFFSET cuts through tied rows, so its own result is "
-            "arbitrary: add a unique column to its ORDER BY",
-        )
+        return tied("original")
     if misplaced.count:
         return Comparison("different", f"the order differs for {misplaced}")
     if not matched:

@@ -22,6 +22,7 @@ from unseat.errors import InputError, Retry, UnseatError
 from unseat.scoring.runtime import runtime
 
 #: Marks our own statements, so that they are not read back as part of a workload.
+#: It goes at the end: from Postgres 18 on, pg_stat_statements drops a leading comment.
 TAG = "/* unseat */"
 
 _OLDEST_SERVER = 140000
@@ -67,7 +68,7 @@ class Session:
 
     def ask(self, statement: str, parameters: Any = None) -> list[Any]:
         """Run a statement of our own."""
-        cursor = self._connection.execute(f"{TAG} {statement}", parameters)
+        cursor = self._connection.execute(f"{statement}\n{TAG}", parameters)
         return cursor.fetchall() if cursor.description else []
 
     def run(self, statement: str) -> list[Any]:
@@ -88,7 +89,7 @@ class Session:
         """A query's rows in constant memory. As one statement, it has one timeout."""
         size = _ROWS_PER_CHUNK if psycopg.capabilities.has_stream_chunked() else 1
         with self.rejecting(), self._deadline():
-            yield from self._connection.cursor().stream(f"{TAG} {query}", binary=True, size=size)
+            yield from self._connection.cursor().stream(f"{query}\n{TAG}", binary=True, size=size)
 
     def undo(self) -> None:
         """Go back to the start of the transaction, also after an error."""
@@ -109,7 +110,7 @@ class Session:
     def _run(self, statement: str) -> psycopg.Cursor[Any]:
         with self.rejecting(), self._deadline():
             # Binary results force the extended protocol, which refuses a second statement.
-            return self._connection.execute(f"{TAG} {statement}", binary=True)
+            return self._connection.execute(f"{statement}\n{TAG}", binary=True)
 
     @contextmanager
     def _deadline(self) -> Iterator[None]:
@@ -202,15 +203,18 @@ def disconnect() -> None:
 
 
 def _begin(url: str, begin: str) -> psycopg.Connection[Any]:
-    if kept := _connections.get(url):
+    kept = _connections.get(url)
+    if kept and kept.info.transaction_status is TransactionStatus.IDLE:
         # The server may have closed it while it was idle.
         with suppress(psycopg.OperationalError):
-            if kept.info.transaction_status is TransactionStatus.IDLE:
-                kept.execute(begin)
-                return kept
+            return _send_begin(kept, begin)
     disconnect()
     connection = _connections[url] = connect(url)
     runtime().on_idle(disconnect)
+    return _send_begin(connection, begin)
+
+
+def _send_begin(connection: psycopg.Connection[Any], begin: str) -> psycopg.Connection[Any]:
     try:
         connection.execute(begin)
     except psycopg.errors.FeatureNotSupported:

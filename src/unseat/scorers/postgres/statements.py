@@ -13,6 +13,7 @@ from pglast.stream import maybe_double_quote_name
 
 from unseat.scorers.postgres.session import Rejected
 
+_MOMENTS = ("now", "today", "tomorrow", "yesterday")
 _COMMENTS = ("SQL_COMMENT", "C_COMMENT")
 
 
@@ -27,6 +28,8 @@ class Mentions:
     #: Names after a dot. `(x).f` is a column, or else a call of `f(x)`.
     attributes: set[str] = field(default_factory=set)
     samples: bool = False
+    #: Whether it has a keyword such as CURRENT_DATE, or a literal such as 'today'.
+    has_clock_word: bool = False
 
     def add(self, sql: str) -> None:
         try:
@@ -49,6 +52,8 @@ class Mentions:
                 self.attributes.update(_names(node["indirection"]))
             elif kind == "RangeTableSample":
                 self.samples = True
+            elif kind == "SQLValueFunction" or (kind == "sval" and node.get("sval") in _MOMENTS):
+                self.has_clock_word = True
 
 
 def walk(tree: Any) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -114,20 +114,20 @@ def read_statements(path: Path) -> list[tuple[int, str]]:
 def read_statistics(url: str, *, allow_standby: bool = True) -> list[Query]:
     """The statements that pg_stat_statements has counted in the database at `url`."""
     with connect(url) as connection:
-        recovering = connection.execute(f"{TAG} SELECT pg_is_in_recovery()").fetchone()
+        recovering = connection.execute(f"SELECT pg_is_in_recovery() {TAG}").fetchone()
         if recovering == (True,) and not allow_standby:
             raise InputError(
                 "The database is a replica, whose pg_stat_statements misses the primary's "
                 "statements. Give the primary's URL as the workload, in place of that name."
             )
-        home = connection.execute(TAG + _STATISTICS_HOME).fetchone()
+        home = connection.execute(_STATISTICS_HOME + TAG).fetchone()
         if home is None:
             raise UnseatError(
                 "pg_stat_statements is not installed in this database. Add it to "
                 "shared_preload_libraries, then run: CREATE EXTENSION pg_stat_statements"
             )
         try:
-            rows = connection.execute(TAG + _STATISTICS.format(schema=home[0])).fetchall()
+            rows = connection.execute(_STATISTICS.format(schema=home[0]) + TAG).fetchall()
         except psycopg.Error as error:
             raise UnseatError(f"Cannot read pg_stat_statements: {error}") from None
     if any(number is None for number, _, _ in rows):
