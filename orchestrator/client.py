@@ -10,13 +10,17 @@ from typing import Any, Self
 
 from unseat.errors import InputError
 from unseat.local import PrivateServers
-from unseat.orchestrator.plans import NO_BASELINE, Plan
+from unseat.orchestrator.fleet_scorer import FleetScorer
+from unseat.orchestrator.plans import NO_BASELINE, Plan, load_quietly
 from unseat.orchestrator.session import Session
 from unseat.orchestrator.stored import StoredStudy
 from unseat.orchestrator.studies import Study
+from unseat.orchestrator.upkeep import CacheStats, Pruned, cache_stats, prune
 from unseat.scoring.rule import Rule
 from unseat.scoring.runtime import target_name
+from unseat.scoring.score import Scorer
 from unseat.settings import DEFAULT_TARGET_CONNECTIONS, LOADING_SCORER, server_urls
+from unseat.workers.identity import identify
 
 
 class Client:
@@ -66,6 +70,35 @@ class Client:
         study = StoredStudy(self._session, name)
         study.row()
         return study
+
+    def scorer(
+        self, scorer: Callable[..., Any] | str, *, study: str | None = None, **options: Any
+    ) -> Scorer:
+        """A `Scorer` that has the fleet measure `scorer`. Concurrent calls share a round.
+
+        Each problem gets a study of its own, unless `study` names one. `options` are those of
+        `client.study`. A candidate that fails raises ScoringFailed in its own caller.
+        """
+        function = load_quietly(scorer) if isinstance(scorer, str) else scorer
+        identify(function)  # so that a scorer which workers cannot load is refused here
+        return FleetScorer(
+            lambda problem: self.study(study, function, problem, **options),
+            one_at_a_time=options.get("max_concurrency") is not None,
+        )
+
+    def cache_stats(self) -> CacheStats:
+        """What the cache holds and has saved, in all and for each scorer version."""
+        return cache_stats(self._session.database)
+
+    def prune(
+        self, *, older_than: float | timedelta = 0, memos: bool = False, dry_run: bool = False
+    ) -> Pruned:
+        """Delete the Scores and files that no round refers to, and expired memos.
+
+        older_than: seconds. Younger Scores and memos stay unless they have expired.
+        memos: also delete live memos, among them the Scores of every PostgresStore.
+        """
+        return prune(self._session.database, older_than, memos=memos, dry_run=dry_run)
 
     def close(self) -> None:
         """Stop this client's own workers, and the private servers if nobody else uses them."""

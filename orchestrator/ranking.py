@@ -79,7 +79,7 @@ def rank(
     return study._session.database.read(_rank, study.row(), changes, axes, top)
 
 
-class _Leaders:
+class Leaders:
     """The best few of a stream. Of equals the incumbent leads, then the tie-break, then age."""
 
     def __init__(self, rule: Rule, incumbent_key: str | None, top: int | None) -> None:
@@ -122,7 +122,7 @@ def _rank(
     pinned = history.get_round(connection, study.pinned_by) if study.pinned_by else None
     rule = dataclasses.replace(pinned.ranking if pinned else Rule(), **changes)
     incumbent = history.get_entry(connection, study.seat)
-    leaders = _Leaders(rule, incumbent.key if incumbent else None, top)
+    leaders = Leaders(rule, incumbent.key if incumbent else None, top)
     with contextlib.closing(stream_standings(connection, study)) as standings:
         ranked = leaders.watch(standings)
         front = sorted(pareto_front(ranked, axes), key=leaders.merit, reverse=True) if axes else []

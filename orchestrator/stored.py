@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from typing import Any
 
 from unseat.errors import InputError
 from unseat.limits import MAX_STUDY_NAME
 from unseat.orchestrator.plans import load_quietly
-from unseat.orchestrator.results import Entry, entry_of, ranked_pair
+from unseat.orchestrator.results import Entry, RoundResult, entry_of, ranked_pair
 from unseat.orchestrator.rounds import Round
 from unseat.orchestrator.session import Session
 from unseat.orchestrator.submitting import open_round
+from unseat.orchestrator.verifying import Verification, verify_study
 from unseat.scoring.options import options_of
 from unseat.scoring.score import Scored
 from unseat.store import history
 from unseat.store.records import Place, RoundRow, Spec, StudyRow
+from unseat.store.upkeep import delete_study
 from unseat.workers.identity import Identity, identify, queue_name
 
 
@@ -110,6 +112,32 @@ class StoredStudy:
             baseline=(baseline.key, baseline.body) if baseline else None,
         )
 
+    def verify(
+        self,
+        scorer: Callable[..., Any] | str | None = None,
+        *,
+        sample: int = 100,
+        metrics: Iterable[str] = (),
+        tolerance: float = 0,
+        wait: Callable[[Round], RoundResult] = Round.wait,
+    ) -> Verification:
+        """Measure some cached Scores again, and list those that differ. Nothing else changes.
+
+        It compares value, feasibility, the metrics that the study ranks by and any in `metrics`,
+        to a relative `tolerance`. With `scorer`, this client's own workers measure.
+        """
+        scorer = scorer or self._own_scorer()
+        return verify_study(
+            self, scorer, sample=sample, metrics=metrics, tolerance=tolerance, wait=wait
+        )
+
+    def delete(self) -> int:
+        """Delete the study, and give how many rounds it had. Its Scores stay until a prune."""
+        while True:
+            self.cancel()
+            if (rounds := self._session.database.write(delete_study, self.row().id)) is not None:
+                return rounds
+
     def row(self) -> StudyRow:
         database = self._session.database
         if study := database.read(history.get_study, self.name):
@@ -139,6 +167,9 @@ class StoredStudy:
         queue = queue_name(self._session.installation, identity.name, identity.version, spec.target)
         fleet_options = Spec.fields_from(options_of(function))
         return replace(spec, version=identity.version, queue=queue, **fleet_options), identity
+
+    def _own_scorer(self) -> Callable[..., Any] | None:
+        return None
 
     def _round_rows(self) -> list[RoundRow]:
         study = self._session.database.read(history.get_study, self.name)

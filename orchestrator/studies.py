@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from unseat.orchestrator.fleet_scorer import score_on_fleet
+from unseat.orchestrator.loop_proposals import Proposer
+from unseat.orchestrator.optimizing import Limits, Loop, OptimizeResult
 from unseat.orchestrator.plans import Plan
+from unseat.orchestrator.results import RoundResult
 from unseat.orchestrator.rounds import Round
 from unseat.orchestrator.session import Session
 from unseat.orchestrator.stored import StoredStudy
 from unseat.orchestrator.submitting import open_round
+from unseat.scoring.calling import check_concurrency
+from unseat.scoring.options import seconds
+from unseat.scoring.score import Score
+
+if TYPE_CHECKING:
+    from unseat.scoring.pareto import AxesSpec
+
+C = TypeVar("C")
 
 
 class Study(StoredStudy):
@@ -42,3 +56,48 @@ class Study(StoredStudy):
             baseline=self._plan.baseline,
             fingerprint=fingerprint,
         )
+
+    async def score_candidates(
+        self, candidates: Iterable[C], max_concurrency: int | None = None
+    ) -> list[tuple[C, Score]]:
+        """Score the caller's objects as one round, and give them back in order with their Scores.
+
+        If some get none, ScoringFailed is raised once the round has ended.
+        """
+        check_concurrency(max_concurrency)
+        plan = replace(self._plan, max_concurrency=max_concurrency or self._plan.max_concurrency)
+        return await score_on_fleet(Study(self._session, self.name, plan), list(candidates))
+
+    def optimize(
+        self,
+        propose: Proposer,
+        *,
+        max_rounds: int | None = None,
+        patience: int | None = None,
+        target: float | None = None,
+        max_measurements: int | None = None,
+        max_seconds: float | timedelta | None = None,
+        seed: int = 0,
+        pareto: AxesSpec | None = None,
+        restart: bool = False,
+        wait: Callable[[Round], RoundResult] = Round.wait,
+    ) -> OptimizeResult:
+        """Score what `propose(state)` gives, round after round, until it or a limit says stop.
+
+        A call with the same proposer and seed continues the same run, in any process, and the
+        limits count over the whole run. Only `max_seconds` counts from this call.
+
+        patience: rounds in a row without a promotion.
+        target: a value that is good enough.
+        max_measurements: candidates that the scorer may be called for. Cache hits are free.
+        pareto: the axes of `state.front`. By default the objective's metrics, or else the value.
+        restart: begin a new run. The incumbent and the cache stay.
+        wait: waits for each round, and is the place to show progress.
+        """
+        time_limit = seconds(max_seconds, "max_seconds")
+        limits = Limits(max_rounds, patience, target, max_measurements, time_limit)
+        loop = Loop(self, self._session, self._plan, seed=seed, pareto=pareto, wait=wait)
+        return loop.run(propose, limits, restart=restart)
+
+    def _own_scorer(self) -> Callable[..., Any]:
+        return self._plan.function

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unseat.errors import InputError, Retry, ScoringFailed, UnseatError
     from unseat.orchestrator.client import Client, connect
+    from unseat.orchestrator.loop_state import State
+    from unseat.orchestrator.optimizing import OptimizeResult
     from unseat.orchestrator.ranking import rank
     from unseat.orchestrator.results import Entry, Failure, RoundResult
     from unseat.orchestrator.rounds import Progress, Round
     from unseat.orchestrator.studies import Study
+    from unseat.report.page import write_report
     from unseat.scorers.combinators import combine, stages
     from unseat.scoring.cache import MemoryStore, ScoreCache, Store
     from unseat.scoring.calling import score_candidates
@@ -34,6 +37,7 @@ _HOMES = {
     "InputError": "errors",
     "Memo": "scoring.runtime",
     "MemoryStore": "scoring.cache",
+    "OptimizeResult": "orchestrator.optimizing",
     "PostgresStore": "store.postgres_store",
     "Retry": "errors",
     "Round": "orchestrator.rounds",
@@ -42,6 +46,7 @@ _HOMES = {
     "ScoreCache": "scoring.cache",
     "Scorer": "scoring.score",
     "ScoringFailed": "errors",
+    "State": "orchestrator.loop_state",
     "Store": "scoring.cache",
     "Study": "orchestrator.studies",
     "UnseatError": "errors",
@@ -54,6 +59,7 @@ _HOMES = {
     "score_candidates": "scoring.calling",
     "scorer": "scoring.options",
     "stages": "scorers.combinators",
+    "write_report": "report.page",
 }
 
 __all__ = [
@@ -64,6 +70,7 @@ __all__ = [
     "InputError",
     "Memo",
     "MemoryStore",
+    "OptimizeResult",
     "PostgresStore",
     "Progress",
     "Retry",
@@ -73,6 +80,7 @@ __all__ = [
     "ScoreCache",
     "Scorer",
     "ScoringFailed",
+    "State",
     "Store",
     "Study",
     "UnseatError",
@@ -85,6 +93,7 @@ __all__ = [
     "score_candidates",
     "scorer",
     "stages",
+    "write_report",
 ]
 
 

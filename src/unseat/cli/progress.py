@@ -21,16 +21,17 @@ _SECONDS_BETWEEN_LINES = 5
 _RATE_WINDOW_SECONDS = 30
 
 
-def wait_showing_progress(round: Round) -> RoundResult:
+def wait_showing_progress(round: Round, *, stays_open: bool = True) -> RoundResult:
     with Live(console=err, transient=True, auto_refresh=False, redirect_stdout=False) as live:
         try:
             return round.wait(watcher=_Display(round, live).show)
         except KeyboardInterrupt:
             live.stop()
-            err.print(
-                f"Interrupted. Round {round.number} of {safe(round.study)} stays open: the same "
-                "command continues it, and `unseat cancel` ends it."
-            )
+            if stays_open:
+                err.print(
+                    f"Interrupted. Round {round.number} of {safe(round.study)} stays open: the "
+                    "same command continues it, and `unseat cancel` ends it."
+                )
             raise
 
 

@@ -1,0 +1,1 @@
+"""The shipped proposers. `unseat.proposers` is where users import them from."""

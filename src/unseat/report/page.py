@@ -1,0 +1,57 @@
+"""A study as one HTML file, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+import jinja2
+
+from unseat.errors import InputError
+from unseat.orchestrator.stored import StoredStudy
+from unseat.report import wording
+from unseat.report.facts import Facts
+from unseat.scoring.pareto import AxesSpec, parse_axes
+
+
+def write_report(
+    study: StoredStudy, path: str | os.PathLike[str], *, pareto: AxesSpec | None = None
+) -> Path:
+    """Write the report of a study, from `client.study` or `client.stored`, and give its path.
+
+    pareto: the plot's axes, such as "accuracy:max,cost:min". By default they come from the
+    study's rule and its metrics.
+    """
+    file = Path(path)
+    axes = None if pareto is None else parse_axes(pareto)
+    if axes and len(axes) < 2:
+        raise InputError("The Pareto plot needs two axes. Write them like value:max,cost:min.")
+    if file.is_dir() or not file.parent.is_dir():
+        raise InputError(f"Cannot write the report to {file}. Name a file in a folder that exists.")
+    study.latest_round()  # it says so if there is nothing to report
+    page = _render(Facts(study._session.database, study.row(), axes))
+    try:
+        file.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write the report to {file}: {error.strerror}.") from None
+    return file
+
+
+def _render(facts: Facts) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("unseat.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": wording.number,
+        "percent": wording.percent,
+        "duration": wording.duration,
+        "clip": wording.clip,
+        "show": wording.show,
+        "whole": "{:,}".format,
+    }
+    return environment.get_template("page.html").render(study=facts, now=datetime.now(UTC))

@@ -1,0 +1,155 @@
+"""One pass over a study's distinct candidates, in bounded memory."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import heapq
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from unseat.errors import InputError
+from unseat.orchestrator.loop_state import objective_axes
+from unseat.orchestrator.ranking import Leaders
+from unseat.orchestrator.verifying import number_in
+from unseat.scoring.axes import Axis, parse_axis, read_metric
+from unseat.scoring.pareto import pareto_front
+from unseat.scoring.rule import Rule
+from unseat.scoring.score import Score
+from unseat.store.database import Connection
+from unseat.store.records import StudyRow
+from unseat.store.standings import Standing, stream_standings
+
+T = TypeVar("T")
+Pair = tuple[Standing, Score]
+
+LEADERS = 25
+_CLOUD = 1500
+_FRONT = 300
+_REASONS = 1000
+_GLANCE = 200
+_NUMBER = re.compile(r"-?\d[\d.,e]*")
+_IS_A_PRICE = re.compile(
+    r"cost|price|size|bytes|token|latenc|time|second|(?<![a-z])ms$|error|loss|memory|length|weight"
+    r"|buffer|risk|waste",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Survey:
+    feasible: int = 0
+    infeasible: int = 0
+    leaders: list[Pair] = field(default_factory=list)
+    #: A sample of the feasible, which is the same each time.
+    cloud: list[Pair] = field(default_factory=list)
+    axes: Sequence[Axis] = ()
+    front: list[Pair] = field(default_factory=list)
+    front_size: int = 0
+    #: Why candidates are infeasible: how many, and one of the reasons that differ only in numbers.
+    reasons: list[tuple[int, str]] = field(default_factory=list)
+
+
+def survey_study(
+    connection: Connection,
+    study: StudyRow,
+    rule: Rule,
+    incumbent_key: str | None,
+    axes: Sequence[Axis] | None,
+) -> Survey:
+    """Without `axes`, two are chosen from the rule and the metrics."""
+    leaders, tally = Leaders(Rule(tie_break=rule.tie_break), incumbent_key, LEADERS), _Tally(rule)
+    with contextlib.closing(stream_standings(connection, study)) as standings:
+        pairs = tally.watch(standings)
+        first = list(itertools.islice(pairs, _GLANCE))
+        if axes and first:
+            for axis in axes:
+                read_metric(first[0][1], axis.metric)
+        axes = axes or _choose_axes(rule, [score for _, score in first])
+        ranked = _with_metrics(leaders.watch(itertools.chain(first, pairs)), axes)
+        front = pareto_front(ranked, axes) if axes else []
+        collections.deque(ranked, maxlen=0)
+    if axes:
+        front.sort(key=lambda pair: (axes[1].gain(pair[1]), pair[0]))
+    return Survey(
+        leaders.feasible,
+        tally.infeasible,
+        leaders.best(),
+        [pair for _, pair in sorted(tally.cloud)],
+        axes,
+        spread(front, _FRONT),
+        len(front),
+        [(count, tally.examples[cause]) for cause, count in tally.causes.most_common()],
+    )
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """At most this many, evenly spaced, with the first and the last."""
+    if len(items) <= most:
+        return list(items)
+    return [items[index * (len(items) - 1) // (most - 1)] for index in range(most)]
+
+
+class _Tally:
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+        self.infeasible = 0
+        self.cloud: list[tuple[str, Pair]] = []
+        self.causes: collections.Counter[str] = collections.Counter()
+        self.examples: dict[str, str] = {}
+
+    def watch(self, scored: Iterable[Pair]) -> Iterator[Pair]:
+        """Pass on each feasible pair, with its Score as ranked."""
+        for standing, raw in scored:
+            try:
+                score = self._rule.apply(raw)
+            except InputError as error:
+                score = Score(raw.value, False, reason=str(error))
+            if score.feasible:
+                # Keys are hashes, so the highest are as good as a random sample.
+                keep = heapq.heappush if len(self.cloud) < _CLOUD else heapq.heappushpop
+                keep(self.cloud, (standing.key, (standing, score)))
+                yield standing, score
+            else:
+                self._count(score.reason or "The scorer gave no reason.")
+
+    def _count(self, reason: str) -> None:
+        self.infeasible += 1
+        cause = _NUMBER.sub("#", reason[:200])
+        if cause in self.causes or len(self.causes) < _REASONS:
+            self.causes[cause] += 1
+            self.examples.setdefault(cause, reason[:1000])
+
+
+def varying_metrics(scores: Sequence[Score]) -> list[str]:
+    """The numeric metrics that tell these Scores apart, other than the value itself."""
+
+    def tells_apart(name: str) -> bool:
+        column: list[Any] = [number_in(score, name) for score in scores]
+        is_value = all(abs(n or 0) == abs(s.value) for n, s in zip(column, scores, strict=True))
+        return None not in column and not is_value and len(set(column)) > (len(scores) > 1)
+
+    return [name for name in scores[0].metrics if tells_apart(name)] if scores else []
+
+
+def _choose_axes(rule: Rule, scores: Sequence[Score]) -> list[Axis]:
+    """The objective's metrics; or the value against what the rule bounds, or seems a price."""
+    if len(weighed := objective_axes(rule)) > 1:
+        return weighed
+    varying = varying_metrics(scores)
+    rivals = [
+        *(Axis(b.metric, "min" if "<" in b.comparison else "max") for b in rule.require),
+        *([parse_axis(rule.tie_break)] if rule.tie_break else []),
+        *(Axis(name, "min") for name in varying if _IS_A_PRICE.search(name)),
+        *(Axis(name, "max") for name in varying),
+    ]
+    rival = next((axis for axis in rivals if axis.metric != "value"), None)
+    return [Axis("value", "max"), rival] if rival else []
+
+
+def _with_metrics(pairs: Iterable[Pair], axes: Sequence[Axis]) -> Iterator[Pair]:
+    names = [axis.metric for axis in axes if axis.metric != "value"]
+    return (pair for pair in pairs if all(number_in(pair[1], n) is not None for n in names))

@@ -1,0 +1,44 @@
+"""Numbers, times and users' text, as short as a reader wants them."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+from unseat.redaction import printable, redact
+
+_TIMES = ((86_400 * 2, 86_400, "days"), (3600, 3600, "h"), (60, 60, "min"), (1, 1, "s"))
+
+
+def number(value: float, digits: int = 6) -> str:
+    if isinstance(value, int) and abs(value) >= 10**15:
+        return clip(str(value), 24)
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:,.{digits}g}"
+
+
+def percent(share: float) -> str:
+    return f"{number(share * 100, 3)}%"
+
+
+def duration(seconds: float) -> str:
+    for least, unit, name in _TIMES:
+        if seconds >= least:
+            return f"{number(seconds / unit, 3)} {name}"
+    return f"{number(round(seconds * 1000, 2), 3)} ms"
+
+
+def clip(text: str, most: int) -> str:
+    """Without passwords or control characters, and at most this long."""
+    shown = printable(redact(text[: most + 500]))
+    return shown if len(shown) <= most else f"{shown[: most - 1]}…"
+
+
+def show(value: Any, most: int) -> str:
+    """Text as it is, and any other value as JSON."""
+    is_text = isinstance(value, str) and value.strip()
+    return clip(value if is_text else json.dumps(value, ensure_ascii=False), most)
