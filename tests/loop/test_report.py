@@ -1,0 +1,148 @@
+import html
+import json
+import subprocess
+
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given
+from hypothesis import strategies as st
+
+import unseat
+from support.servers import program
+from unseat.report import charts, facts, survey
+
+MARKUP = "</pre></td></title></svg><img src=x onerror=alert(1)><script>alert(2)</script>\"'&lt;"
+# The report has no script, so this frame around it takes the measurements.
+FRAME = """<iframe width=360 height=800 srcdoc="{page}" onload="
+  const page = this.contentDocument, size = node => node.getBoundingClientRect().width;
+  document.body.textContent = JSON.stringify({{
+    text: page.body.textContent, title: page.title,
+    foreign: page.querySelectorAll('script, img, link, iframe, [src], [href]').length,
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    charts: [...page.querySelectorAll('svg')].map(size),
+    dots: [...page.querySelectorAll('#pareto .dots circle')].map(size),
+  }})"></iframe>"""
+
+
+def read(study, folder, **options):
+    return BeautifulSoup(
+        unseat.write_report(study, folder / "report.html", **options).read_text(), "html.parser"
+    )
+
+
+def rows(page, section):
+    found = page.select(f"#{section} tr")[1:]
+    return [[" ".join(cell.text.split()) for cell in row.select("td")] for row in found]
+
+
+def test_markup_stays_text_in_a_narrow_browser(fleet, client, land, tmp_path):
+    def order(value, size):
+        metrics = {MARKUP: size, "queries": {MARKUP: 10 - value}}
+        return {"value": value, "metrics": metrics, "note": MARKUP + "w" * 300}
+
+    study = client.study(MARKUP, land.echo, baseline=order(1, 1))
+    losers = [{"raise": f"failed {MARKUP}"}, {"value": 9, "ok": False, "reason": f"no {MARKUP}"}]
+    study.submit([order(2, 2), order(3, 5), order(2, 6), *losers]).wait()
+    file = tmp_path / "out.html"
+    done = fleet.cli("report", MARKUP, "--output", file, "--pareto", f"value:max,{MARKUP}:min")
+    assert done.returncode == 0, done.stderr
+    frame = tmp_path / "frame.html"
+    frame.write_text("<meta charset=utf-8>" + FRAME.format(page=html.escape(file.read_text())))
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
+    browser = [program("chromium"), "--headless", "--no-sandbox", "--disable-gpu", *offline]
+    browser += [f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", frame.as_uri()]
+    dumped = subprocess.run(browser, capture_output=True, text=True, check=True, timeout=120)
+    seen = json.loads(BeautifulSoup(dumped.stdout, "html.parser").body.text)
+    assert (seen["foreign"], seen["overflow"]) == (0, 0)
+    assert seen["title"].startswith(MARKUP)
+    for shown in (f"failed {MARKUP}", f"no {MARKUP}", json.dumps(order(3, 5))):
+        assert shown in seen["text"]
+    assert [width > 200 for width in seen["charts"]] == [True, True]
+    assert [width > 0 for width in seen["dots"]] == [True] * 3
+
+
+def test_it_tells_the_verdict_the_promotions_the_failures_and_the_savings(
+    fleet, new_study, tmp_path
+):
+    def order(first, second):
+        return {"value": -first - second, "metrics": {"queries": {"a": first, "b": second}}}
+
+    study = new_study(scorer="echo", options={"baseline": order(150, 50)})
+    failing = [{"raise": f"row {n} is bad"} for n in (1, 22, 333, 1)] + [{"raise": "no disk"}]
+    study.submit([order(100, 50), *failing]).wait()
+    study.submit([order(90, 60), order(100, 50), order(100, 50)]).wait()
+    study.submit([order(30, 60)]).wait()
+    fleet.sql("UPDATE scores SET seconds = 45 WHERE context_id = %s", study.row().context_id)
+    study.verify()
+    page = read(study, tmp_path)
+    assert "beats the baseline by 55%" in page.select_one("#verdict h2").text
+    assert page.select_one("#saved dd").text == "1.5 min"
+    assert [row[1] for row in rows(page, "leaderboard")] == ["-90", "-150", "-150", "-200"]
+    assert [row[:2] for row in rows(page, "promotions")] == [
+        ["3", "-90 beats the incumbent at -150."],
+        ["1", "-150 beats the baseline at -200."],
+    ]
+    failures = rows(page, "failures")
+    assert [(row[0], row[1]) for row in failures] == [("4", "error"), ("1", "error")]
+    assert "row 1 is bad" in failures[0][2]
+    assert rows(page, "queries") == [["a", "150", "30", "-80%", ""], ["b", "50", "60", "+20%", ""]]
+    heights = [float(dot["cy"][:-1]) for dot in page.select("#timeline .dots circle")]
+    baseline = float(page.select_one("#timeline .level")["y1"][:-1])
+    assert (baseline - heights[0]) / (baseline - heights[1]) == pytest.approx(50 / 110, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("orders", "verdict"),
+    [
+        ([], "No feasible candidate"),
+        ([{"raise": "\x00\x1b"}, {"value": 1, "ok": False}], "No feasible candidate"),
+        ([{"value": "inf", "metrics": {"n": 10**400}}, {"value": 0, "metrics": {"n": 1}}], "is ∞"),
+        ([{"value": 1, "metrics": {"n": 1}}, {"value": 2, "metrics": {"n": "text"}}], "is 2"),
+    ],
+)
+def test_a_study_with_little_to_draw_still_has_a_report(new_study, tmp_path, orders, verdict):
+    study = new_study(scorer="echo")
+    study.submit(orders).wait()
+    assert verdict in read(study, tmp_path).select_one("#verdict h2").text
+
+
+def test_scores_from_before_a_change_of_problem_are_not_ranked(new_study, tmp_path):
+    new_study(lift=500).submit([{"x": 1}, {"x": 9}]).wait()
+    study = new_study(lift=0)
+    study.submit([{"x": 5}]).wait()
+    page = read(study, tmp_path)
+    assert [row[2] for row in rows(page, "leaderboard")] == ['{"x": 9}', '{"x": 5}']
+    assert "1 round under another" in page.text
+    with pytest.raises(unseat.InputError, match="no numeric metric 'cots'"):
+        read(study, tmp_path, pareto="value:max,cots:min")
+    with pytest.raises(unseat.InputError, match="a folder that exists"):
+        read(study, tmp_path / "nowhere")
+
+
+def test_the_size_does_not_grow_with_the_study(new_study, tmp_path, monkeypatch):
+    monkeypatch.setattr(facts, "_PROMOTIONS", 2)
+    monkeypatch.setattr(facts, "_STEPS", 2)
+    study, sizes = new_study(scorer="echo"), []
+    for start in range(10_000, 22_000, 2000):
+        on_the_front = (
+            {"value": n, "metrics": {"cost": n * 2}} for n in range(start, start + 2000)
+        )
+        study.submit(on_the_front).wait()
+        if start in (12_000, 20_000):
+            sizes.append(unseat.write_report(study, tmp_path / "report.html").stat().st_size)
+    assert sizes[1] < sizes[0] * 1.02
+    assert "12,000 on the front" in (tmp_path / "report.html").read_text()
+
+
+@given(st.lists(st.floats(allow_nan=False), max_size=5), st.lists(st.floats(allow_nan=False)))
+def test_a_scale_holds_what_it_must_and_has_a_few_ticks(wanted, others):
+    scale = charts.Scale.around(wanted, others)
+    assert all(0 <= scale.place(value) <= 100 for value in filter(charts.is_drawable, wanted))
+    assert 1 <= len(scale.ticks()) <= 7
+
+
+@given(st.integers(0, 60), st.integers(2, 20))
+def test_thinning_keeps_both_ends_and_repeats_nothing(size, most):
+    kept = survey.spread(range(size), most)
+    assert len(set(kept)) == len(kept) == min(size, most)
+    assert size == 0 or (kept[0], kept[-1]) == (0, size - 1)
