@@ -21,7 +21,8 @@ FILL_STORE = """
     SELECT (SELECT max(id) FROM contexts), md5(n::text)::uuid, n, true, '', 0
     FROM generate_series(1, 5000000) n;
     INSERT INTO entries SELECT 1, n, md5(n::text)::uuid, n FROM generate_series(1, 5000000) n;
-    INSERT INTO outcomes SELECT 1, n, n, n, false FROM generate_series(1, 5000000) n
+    INSERT INTO outcomes SELECT 1, n, n, n, false FROM generate_series(1, 5000000) n;
+    UPDATE contexts SET scores = scores + 5000000 WHERE id = (SELECT max(id) FROM contexts)
 """
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import logging
 import os
 import queue
 import subprocess
@@ -18,6 +19,8 @@ from unseat.settings import ServerUrls
 from unseat.workers.catalog import WorkerOptions
 from unseat.workers.identity import Identity
 from unseat.workers.process import result_of
+
+log = logging.getLogger("unseat")
 
 _MOST_RESTARTS = 5
 
@@ -158,4 +161,14 @@ def _check_same(wanted: Identity, loaded: Identity) -> None:
             f"This process has the scorer {wanted}, but its file loads as {loaded}. If the file "
             "was edited, import it again. If the scorer holds values that change, pin its version "
             "with unseat.scorer(version=...)."
+        )
+    theirs = loaded.globals
+    if differing := [
+        name for name, mine in wanted.globals.items() if theirs.get(name, mine) != mine
+    ]:
+        log.warning(
+            "The scorer %s reads %s, which has another value on the workers: they import its file "
+            "afresh, with no command line. Anything that affects a Score belongs in the problem.",
+            wanted.name,
+            ", ".join(differing),
         )

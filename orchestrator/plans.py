@@ -11,10 +11,14 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unseat.errors import InputError
 from unseat.scoring.calling import check_concurrency
 from unseat.scoring.options import options_of, seconds
-from unseat.scoring.problems import encode_problem, is_structured, rebuild_problem
+from unseat.scoring.problems import (
+    check_arrives_whole,
+    encode_problem,
+    is_structured,
+    rebuild_problem,
+)
 from unseat.scoring.rule import Rule
 from unseat.scoring.runtime import blob_digest, target_name
 from unseat.scoring.values import decode, encode, key_of
@@ -122,11 +126,8 @@ class Plan:
                 key, text = encode_problem(options.pack(decode(text), put_blob))
         problem = decode(text)
         rebuilt = rebuild_problem(self.function, problem)  # a misfit is refused before any round
-        if rebuilt is problem and not options.pack and is_structured(type(self.problem)):
-            raise InputError(
-                f"The problem is a {type(self.problem).__name__}, but workers would get a dict. "
-                "Annotate the scorer's second parameter with that type."
-            )
+        if is_structured(type(self.problem)) and not options.pack:
+            check_arrives_whole(self.problem, rebuilt)
         target = options.target(problem) if options.target else None
         return Packed(key, put_blob(text.encode()), target and target_name(target), blobs)
 

@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from unseat.errors import InputError
 from unseat.scorers.registry import BUILT_INS
 from unseat.scoring.options import options_of
 from unseat.scoring.sources import file_of, innermost, module_name, namespace_of, source_file
-from unseat.scoring.versions import version_of
+from unseat.scoring.versions import plain_globals, version_of
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Identity:
     reference: str | None
     uses_target: bool
     runs_commands: bool
+    globals: dict[str, str] = field(compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.name} (version {self.version})"
@@ -37,7 +38,12 @@ def identify(function: Callable[..., Any]) -> Identity:
     options = options_of(function)
     name, reference = _built_in(function) or _named(function, options.name)
     return Identity(
-        name, version_of(function), reference, options.target is not None, options.runs_commands
+        name,
+        version_of(function),
+        reference,
+        options.target is not None,
+        options.runs_commands,
+        {} if name in BUILT_INS else plain_globals(function),
     )
 
 

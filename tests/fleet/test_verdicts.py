@@ -1,6 +1,8 @@
 import asyncio
 import itertools
 import math
+import re
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given, settings
@@ -55,7 +57,11 @@ def test_a_large_round_from_a_generator_is_measured_once(fleet, client, log, nam
     candidates = numbered(3000)
     result = client.study(name, scorer, log.problem).submit(iter(candidates)).wait()
     assert_sound(fleet, result, candidates)
-    assert log.starts() == dict.fromkeys(range(3000), 1)
+    more = numbered(3100)
+    again = client.study(name, scorer, log.problem).submit(more)
+    assert again.progress().counts.cached == 3000
+    assert_sound(fleet, again.wait(), more, incumbent=result.incumbent)
+    assert log.starts() == dict.fromkeys(range(3100), 1)
 
 
 def test_a_repeat_inside_a_round_counts_as_cached(fleet, client, log, name):
@@ -107,6 +113,41 @@ def test_workers_rebuild_the_problem_from_the_annotation(client, name):
         client.study(name, scripted.typed, {"floor": "low"}).submit([10])
     with pytest.raises(unseat.InputError, match="Annotate"):
         client.study(name, scripted.echo, scripted.Shop(3)).submit([10])
+
+
+@dataclass
+class Loose:
+    costs: dict
+    kilobytes: int = 0
+
+    def __post_init__(self):
+        self.kilobytes *= 1024
+
+
+def loosely_typed(candidate, problem: Loose):
+    return SIGN * candidate
+
+
+@pytest.mark.parametrize(
+    ("problem", "path"),
+    [
+        (Loose({1: 5}), "costs is"),
+        (Loose({"a": math.inf}), "costs['a']"),
+        (Loose({}, 1), "kilobytes"),
+    ],
+)
+def test_a_problem_that_would_arrive_changed_is_refused(client, name, problem, path):
+    with pytest.raises(unseat.InputError, match=re.escape(f"problem.{path}")):
+        client.study(name, loosely_typed, problem).submit([1])
+
+
+SIGN = 1
+
+
+def test_a_global_that_workers_do_not_see_is_pointed_out(client, name, monkeypatch, caplog):
+    monkeypatch.setitem(globals(), "SIGN", -1)
+    client.study(name, loosely_typed, Loose({"a": (1, 2)})).submit([1]).wait()
+    assert "reads SIGN, which has another value on the workers" in caplog.text
 
 
 def test_the_baseline_defends_the_seat_outside_the_counts(client, log, name):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from unseat.errors import InputError
@@ -49,6 +49,37 @@ def rebuild_problem(function: Callable[..., Any], problem: Any) -> Any:
             for fault in error.errors()[:5]
         )
         raise InputError(f"The problem does not fit what the scorer takes. {faults}.") from None
+
+
+def check_arrives_whole(given: Any, rebuilt: Any) -> None:
+    """Refuse a dataclass or model that workers would not rebuild as it is."""
+    if not is_structured(type(rebuilt)):
+        raise InputError(
+            f"The problem is a {type(given).__name__}, but workers would get a dict. "
+            "Annotate the scorer's second parameter with that type."
+        )
+    for path, before, after in _differences(given, rebuilt, "problem"):
+        raise InputError(
+            f"{path} is {before!r:.60} here, but workers would rebuild it from JSON as "
+            f"{after!r:.60}. Annotate it with its exact type, and do not change it in a "
+            "validator or __post_init__."
+        )
+
+
+def _differences(one: Any, other: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    if is_structured(type(one)) and type(one) is type(other):
+        is_dataclass = dataclasses.is_dataclass(one)
+        names = [f.name for f in dataclasses.fields(one)] if is_dataclass else list(vars(one))
+        for name in names:
+            yield from _differences(getattr(one, name), getattr(other, name), f"{path}.{name}")
+    elif isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+        for key in one:
+            yield from _differences(one[key], other[key], f"{path}[{key!r}]")
+    elif all(isinstance(side, list | tuple) for side in (one, other)) and len(one) == len(other):
+        for index, pair in enumerate(zip(one, other, strict=True)):
+            yield from _differences(*pair, f"{path}[{index}]")
+    elif (one == other) is False:  # an array's comparison is no bool, and is not judged here
+        yield path, one, other
 
 
 def problem_type(function: Callable[..., Any]) -> Any:

@@ -16,6 +16,7 @@ from unseat.limits import MAX_CANDIDATE_BYTES, MAX_NESTING
 
 # Part of every key, so that a later encoding can never be mistaken for this one.
 _ENCODING = b"unseat/1\n"
+_SHALLOW = 2 * MAX_NESTING  # a shorter text has no room to nest too deep
 _INT64 = range(-(2**63), 2**63)
 
 
@@ -36,7 +37,7 @@ def encode(
     try:
         text = orjson.dumps(value)
         # orjson writes NaN as null and accepts dates; only plain JSON comes back equal.
-        is_plain = orjson.loads(text) == value and not _may_nest_too_deep(text)
+        is_plain = orjson.loads(text) == value and (len(text) < _SHALLOW or _is_shallow(text))
     except (TypeError, ValueError):
         is_plain = False
     if not is_plain:
@@ -110,8 +111,8 @@ def _is_numpy(value: Any) -> bool:
     )
 
 
-def _may_nest_too_deep(text: bytes) -> bool:
-    return len(text) > 2 * MAX_NESTING and text.count(b"[") + text.count(b"{") > MAX_NESTING
+def _is_shallow(text: bytes) -> bool:
+    return text.count(b"[") + text.count(b"{") <= MAX_NESTING
 
 
 def _spell_big_integers(value: Any, what: str) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import argparse
+import contextlib
 import dataclasses
 import enum
 import functools
@@ -49,6 +51,19 @@ def code_digest(function: Callable[..., Any]) -> str:
     inner = innermost(function)
     code = getattr(inner.__call__ if inspect.isclass(inner) else inner, "__code__", None)
     return _digest(_shape(code, ()))
+
+
+def plain_globals(function: Callable[..., Any]) -> dict[str, str]:
+    """A hash of each simple global that its code names. The version does not cover these."""
+    inner = innermost(function)
+    inner = inner.__call__ if inspect.isclass(inner) else inner
+    scope, hashes = getattr(inner, "__globals__", {}), {}
+    for name in inner.__code__.co_names if scope else ():
+        value = scope.get(name)
+        if isinstance(value, int | float | str | dict | tuple | argparse.Namespace):
+            with contextlib.suppress(Unhashable, RecursionError):
+                hashes[name] = _digest(_shape(value, ()))
+    return {name: digest for name, digest in hashes.items() if not name.startswith("__")}
 
 
 def _digest(shape: Any, length: int = 12) -> str:

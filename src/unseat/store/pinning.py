@@ -14,6 +14,22 @@ CACHE_PROBE = """
       AND (s.expires_at IS NULL OR s.expires_at > statement_timestamp())
     LIMIT 1
 """
+# Hashing a context's Scores costs a fifth as much for each as a probe does. Any that can expire
+# are left for the claims to find.
+_HASH_JOIN = """
+    JOIN (SELECT id, key, CASE WHEN feasible THEN value END AS value FROM scores
+          WHERE context_id = %(context)s AND expires_at IS NULL) hit ON hit.key = e.key
+"""
+_PLAN_FOR_HASHING = """
+    SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off;
+    SET LOCAL enable_bitmapscan = on; SET LOCAL work_mem = '32MB'
+"""
+_PLAN_AS_USUAL = """
+    SET LOCAL enable_nestloop = on; SET LOCAL enable_mergejoin = on;
+    SET LOCAL enable_bitmapscan = off
+"""
+_FEWEST_TO_HASH = 2000
+_MOST_SCORES_PER_ENTRY = 5
 
 
 def pin_round(connection: Connection, study: StudyRow, round: RoundRow, fingerprint: str) -> None:
@@ -25,14 +41,18 @@ def pin_round(connection: Connection, study: StudyRow, round: RoundRow, fingerpr
     incumbent = get_entry(connection, study.seat) if epoch is not None else None
     if incumbent and _needs_measuring(incumbent, round, context_id):
         incumbent_position = _enter_incumbent(connection, round, incumbent)
+    by_hashing = _is_worth_hashing(connection, round, context_id)
+    if by_hashing:
+        connection.execute(_PLAN_FOR_HASHING)
     connection.execute(
         f"""
         WITH found AS (
             INSERT INTO outcomes (round_id, position, score_id, value, cached)
             SELECT e.round_id, e.position, hit.id, hit.value, true
-            FROM entries e, LATERAL ({CACHE_PROBE}) hit
+            FROM entries e {_HASH_JOIN if by_hashing else f", LATERAL ({CACHE_PROBE}) hit"}
             WHERE e.round_id = %(round)s AND %(shared)s
               AND EXISTS (SELECT FROM scores WHERE context_id = %(context)s)
+            ORDER BY e.position
             RETURNING position >= 0 AS counted, value
         ), sums AS (
             SELECT count(*) AS entries, count(*) FILTER (WHERE counted) AS cached,
@@ -59,6 +79,8 @@ def pin_round(connection: Connection, study: StudyRow, round: RoundRow, fingerpr
             "added": int(incumbent_position == INCUMBENT_POSITION),
         },
     )
+    if by_hashing:
+        connection.execute(_PLAN_AS_USUAL)
 
 
 def unpin_round(connection: Connection, round: RoundRow) -> None:
@@ -78,6 +100,14 @@ def unpin_round(connection: Connection, round: RoundRow) -> None:
         """,
         (round.id,),
     )
+
+
+def _is_worth_hashing(connection: Connection, round: RoundRow, context_id: int) -> bool:
+    if round.submitted < _FEWEST_TO_HASH or round.ttl or not round.shares_scores:
+        return False
+    query = "SELECT scores FROM contexts WHERE id = %s"
+    (scores,) = connection.execute(query, (context_id,)).fetchall()[0]
+    return bool(scores < _MOST_SCORES_PER_ENTRY * round.submitted)
 
 
 def _context_id(connection: Connection, round: RoundRow, fingerprint: str) -> int:

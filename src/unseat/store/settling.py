@@ -82,9 +82,10 @@ def settle(connection: Connection, claim: Claim, report: Report) -> list[Message
             "INSERT INTO backlog (round_id, position) SELECT %s, unnest(%s::int[])",
             (round.id, array(held)),
         )
-    if report.pace:
-        query = "UPDATE contexts SET pace = %s WHERE id = %s"
-        connection.execute(query, (report.pace, round.context_id))
+    connection.execute(
+        "UPDATE contexts SET pace = coalesce(%s, pace), scores = scores + %s WHERE id = %s",
+        (report.pace, len(measured), round.context_id),
+    )
     woken = _narrow(connection, claim.ticket, report.running)
     others = [round_id for round_id in woken if round_id != round.id]
     return advance(connection, round, tally) + (issue_tickets(connection, others) if others else [])

@@ -72,6 +72,7 @@ class Context(Table, table=True):
     version: str
     fingerprint: str
     pace: float | None  # recent seconds per candidate, which sizes the next claim
+    scores: int = _column(sa.BigInteger, "0")  # how many were ever stored: a hint for lookups
     created_at: datetime = _column(_TIME, _NOW)
 
 

@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("version", sa.String(), nullable=False),
         sa.Column("fingerprint", sa.String(), nullable=False),
         sa.Column("pace", sa.Float(), nullable=True),
+        sa.Column("scores", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("created_at", _TIME, server_default=_NOW, nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("digest"),
