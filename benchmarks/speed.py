@@ -15,6 +15,7 @@ import psutil
 from benchmarks import subjects
 from benchmarks.peers import celery_peer, optuna_rate
 from benchmarks.rig import PostgresServer, RedisServer, Rig, hardware, reference, timed
+from benchmarks.store_cost import seconds_under_lock
 
 FILL_STORE = """
     INSERT INTO scores (context_id, key, value, feasible, detail, seconds)
@@ -192,6 +193,13 @@ def big_problem(rig):
         )
 
 
+def store_cost(rig):
+    single, _ = seconds_under_lock(rig, 500, pace=1)
+    full, stored = seconds_under_lock(rig, 200_000, pace=1e-6)
+    row("The store's time for a task of 1", f"{single * 1000:.1f} ms", None)
+    row("... and of 2,000", f"{full * 1000:.0f} ms; {stored:.0f} bytes kept for each", None)
+
+
 def idle(rig):
     with rig.fleet("trivial", 2) as (fleet, _):
         worker = psutil.Process(fleet.main.pid)
@@ -234,7 +242,7 @@ BENCHMARKS = {
     function.__name__: function
     for function in (
         *(against_peers, busy_slots, uneven, million, full_store, big_problem),
-        *(idle, tiny_command, sql_indexes),
+        *(store_cost, idle, tiny_command, sql_indexes),
     )
 }
 

@@ -1,5 +1,7 @@
 """A broker and a store that restart, drop connections and repeat themselves."""
 
+import json
+
 import pytest
 
 from support import scripted
@@ -7,6 +9,7 @@ from support.fleet import Fleet
 from support.proxy import Proxy
 from support.servers import PostgresServer, RedisServer, wait_until
 from support.watching import assert_sound, audit_decisions, numbered, ref
+from unseat.tasks.app import create_app
 
 SERVING = ("--scorer", ref("obey"), "--concurrency", 2)
 
@@ -60,6 +63,27 @@ def test_postgres_stopped_hard_loses_no_round(redis, log, name):
             postgres.start()
             assert_sound(fleet, round.wait(), candidates)
             assert waiting.wait() == 0
+    assert set(log.starts().values()) == {1}
+
+
+def test_revoking_tasks_as_flower_does_changes_no_result(postgres, log, name):
+    with RedisServer() as redis, Fleet(postgres.create_database(), redis.url) as fleet:
+        audit_decisions(fleet)
+        worker = fleet.worker("--scorer", ref("obey"), "--concurrency", 1)
+        lists = [numbered(1, gate="gate"), numbered(3, start=1)]
+        with fleet.connect() as client, create_app(redis.url) as app, redis.client() as broker:
+            rounds = [client.study(name, scripted.obey, log.problem).submit(lists[0])]
+            log.pid_running(0)
+            rounds.append(client.study("queued", scripted.obey, log.problem).submit(lists[1]))
+            ((running,),) = app.control.inspect(limit=1, timeout=30).active().values()
+            ((queue,),) = fleet.sql("SELECT DISTINCT queue FROM rounds")
+            queued = [json.loads(m)["headers"]["id"] for m in broker.lrange(queue, 0, -1)]
+            app.control.revoke(queued, reply=True, limit=1, timeout=30)
+            app.control.revoke(running["id"], terminate=True, reply=True, limit=1, timeout=30)
+            log.open_gate()
+            for round, candidates in zip(rounds, lists, strict=True):
+                assert_sound(fleet, round.wait(), candidates)
+        assert (bool(queued), worker.poll()) == (True, None)
     assert set(log.starts().values()) == {1}
 
 
