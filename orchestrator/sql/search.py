@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from unseat.orchestrator.sql.knowledge import Knowledge, Probe
@@ -44,7 +45,8 @@ class Search:
             if self._best in probed:
                 # A local optimum, perhaps: see what the budget buys without each large index.
                 largest = self._known.largest_first(self._best)[:_MOST_BANS]
-                self._try([self._solve(banned=[index]) for index in largest])
+                with ThreadPoolExecutor() as pool:
+                    self._try(list(pool.map(self._solve, largest)))
                 if self._best in probed:
                     return
             probed.add(self._best)
@@ -87,9 +89,9 @@ class Search:
             ]
         known.probe(probes)
 
-    def _solve(self, banned: Iterable[str] = ()) -> IndexSet:
+    def _solve(self, banned: str | None = None) -> IndexSet:
         known = self._known
-        excluded = {*banned, *known.redundant()}
+        excluded = known.redundant() | ({banned} if banned else set())
         prices = {
             index: self._cost * (LEAST_SAVING_OF_A_PREFIX if known.narrows(index) else LEAST_SAVING)
             for index in known.sizes

@@ -13,6 +13,7 @@ IndexSet = frozenset[str]
 Options = Mapping[str, Mapping[IndexSet, float]]
 
 _SETTINGS: dict[str, Any] = {
+    "threads": 1,
     "mip_rel_gap": 1e-3,
     # A count, where a time limit would make the advice depend on the machine.
     "mip_max_nodes": 200,

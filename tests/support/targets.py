@@ -62,7 +62,7 @@ def run(url, *statements):
     with psycopg.connect(url, autocommit=True) as connection:
         for statement in statements:
             cursor = connection.execute(statement)
-        return cursor.fetchall() if cursor.description else None
+        return cursor.fetchall() if cursor.description is not None else None
 
 
 def planned_cost(url, query, indexes=()):

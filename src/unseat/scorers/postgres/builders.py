@@ -6,9 +6,11 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+from psycopg import sql
+
 from unseat.errors import UnseatError
 from unseat.scorers.postgres.definitions import respell
-from unseat.scorers.postgres.session import Rejected, Session
+from unseat.scorers.postgres.session import TAG, Rejected, Session
 
 #: For each definition, one statement for each table or partition that would hold a part of it.
 Parts = Mapping[str, Sequence[str]]
@@ -32,19 +34,18 @@ class Hypothetical:
         self._session = session
         self._schema = hypopg_schema(session)
         self._owners: dict[int, str] = {}
-        self._reset = f"SELECT {self._schema}.hypopg_reset()"
-        # They survive a rollback. Behind a pooler, another client's may be there already.
+        self._reset = f"SELECT {self._schema}.hypopg_reset({TAG})"
+        # They survive a rollback.
         session.cleanup.add(self._reset)
-        session.ask(self._reset)
 
     def install(self, parts: Parts) -> dict[str, str]:
         owners = [definition for definition, statements in parts.items() for _ in statements]
+        statements = sql.Literal([text for texts in parts.values() for text in texts]).as_string()
         with self._session.rejecting():
-            self._session.ask(self._reset)
             created = self._session.ask(
-                f"""SELECT indexrelid, indexname FROM unnest(%s::text[]) AS statement,
-                    {self._schema}.hypopg_create_index(statement)""",
-                [[statement for statements in parts.values() for statement in statements]],
+                f"""{self._reset};
+                    SELECT indexrelid, indexname FROM unnest({statements}::text[]) AS statement,
+                    {self._schema}.hypopg_create_index(statement)"""
             )
         self._owners = {oid: owner for (oid, _), owner in zip(created, owners, strict=True)}
         return {name: self._owners[oid] for oid, name in created}

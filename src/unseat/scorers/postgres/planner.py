@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -22,6 +24,9 @@ from unseat.scoring.sources import file_digest
 from unseat.scoring.values import key_of
 
 _CODE = file_digest(Path(__file__).parent)
+_CHECK_LASTS_SECONDS = 1.0
+
+_unmoved_at: dict[str, float] = {}
 
 
 class Baseline(TypedDict, total=False):
@@ -69,6 +74,7 @@ class Planner:
         self.facts: dict[str, IndexFacts] = {}
         self._problem, self._pinned, self._builds = problem, pinned, builds
         self._memo = memo_for(problem.target, pinned, builds)
+        self._pin_key = key_of(problem.target, pinned)
         self._fresh: dict[str, Any] = {}
         self._open = ExitStack()
         self._has_moved = self._is_checked = False
@@ -78,7 +84,11 @@ class Planner:
     def open(cls, problem: TargetProblem, pinned: Fingerprint, builds: bool) -> Iterator[Planner]:
         planner = cls(problem, pinned, builds)
         with planner._open:
-            yield planner
+            try:
+                yield planner
+            except Rejected:
+                planner._check()  # a column may have been dropped, which is drift
+                raise
             if planner._fresh:
                 planner._check()
         planner._memo.put(planner._fresh)
@@ -185,13 +195,18 @@ class Planner:
             self._builder.install({})
             self._has_moved |= has_moved(self._session, self._pinned)
             self._is_checked = True
+            _unmoved_at.clear()
+            if not self._has_moved:
+                _unmoved_at[self._pin_key] = time.monotonic()
 
     @functools.cached_property
     def _session(self) -> Session:
         target, timeout = self._problem.target, self._problem.statement_timeout
         opening = transaction(target, timeout, writable=self._builds, only_plans=True)
         session = self._open.enter_context(opening)
-        self._has_moved = has_moved(session, self._pinned)
+        # The check that ended the last batch also opens one that follows at once.
+        if time.monotonic() - _unmoved_at.get(self._pin_key, -math.inf) > _CHECK_LASTS_SECONDS:
+            self._has_moved = has_moved(session, self._pinned)
         return session
 
     @functools.cached_property

@@ -7,9 +7,11 @@ in transaction mode hands nothing of ours to its next client.
 from __future__ import annotations
 
 import atexit
+import math
 import os
 import socket
 import threading
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -26,7 +28,7 @@ from unseat.scoring.runtime import runtime
 TAG = "/* unseat */"
 
 _OLDEST_SERVER = 140000
-_CANCEL_GRACE_SECONDS = 1.0
+_GRACE_SECONDS = 1.0
 _ROWS_PER_CHUNK = 500
 # A lock that was not granted, a conflict with recovery on a standby, a deadlock.
 _PASSING_STATES = ("55P03", "40001", "40P01")
@@ -59,6 +61,7 @@ class Session:
     def __init__(self, connection: psycopg.Connection[Any], timeout: float) -> None:
         self._connection = connection
         self._timeout = timeout
+        self._due = math.inf
         #: Statements that clear what a rollback leaves behind.
         self.cleanup: set[str] = set()
 
@@ -67,8 +70,8 @@ class Session:
         return self._connection.info.transaction_status is TransactionStatus.INTRANS
 
     def ask(self, statement: str, parameters: Any = None) -> list[Any]:
-        """Run a statement of our own."""
-        cursor = self._connection.execute(f"{statement}\n{TAG}", parameters)
+        """Run SQL of our own, and return the rows of its last statement."""
+        cursor = self._connection.execute(f"{statement}\n{TAG}", parameters).set_result(-1)
         return cursor.fetchall() if cursor.description else []
 
     def run(self, statement: str) -> list[Any]:
@@ -114,25 +117,22 @@ class Session:
 
     @contextmanager
     def _deadline(self) -> Iterator[None]:
-        finished = threading.Event()
-        threading.Thread(target=self._enforce_deadline, args=[finished], daemon=True).start()
+        self._due = time.monotonic() + self._timeout + _GRACE_SECONDS
         try:
             yield
         finally:
-            finished.set()
+            self._due = math.inf
 
-    def _enforce_deadline(self, finished: threading.Event) -> None:
+    def enforce_deadlines(self, ended: threading.Event) -> None:
         """SQL can switch the server's timeout off or catch a cancel, but not a closed socket."""
-        if finished.wait(self._timeout + _CANCEL_GRACE_SECONDS):
-            return
-        with suppress(psycopg.Error):
-            self._connection.cancel_safe(timeout=_CANCEL_GRACE_SECONDS)
-        if not finished.wait(_CANCEL_GRACE_SECONDS):
-            with (
-                suppress(psycopg.Error, OSError),
-                socket.socket(fileno=os.dup(self._connection.fileno())) as line,
-            ):
-                line.shutdown(socket.SHUT_RDWR)
+        while not ended.wait(_GRACE_SECONDS / 4):
+            overdue = time.monotonic() - self._due
+            with suppress(psycopg.Error, OSError):
+                if overdue > _GRACE_SECONDS:
+                    with socket.socket(fileno=os.dup(self._connection.fileno())) as line:
+                        line.shutdown(socket.SHUT_RDWR)
+                elif overdue > 0:
+                    self._connection.cancel_safe(timeout=_GRACE_SECONDS)
 
 
 @contextmanager
@@ -154,7 +154,8 @@ def transaction(
     )
     with _lock:
         connection = _begin(runtime().target_url(target), begin)
-        session = Session(connection, timeout)
+        session, ended = Session(connection, timeout), threading.Event()
+        threading.Thread(target=session.enforce_deadlines, args=[ended], daemon=True).start()
         try:
             yield session
         except psycopg.Error as error:
@@ -162,6 +163,7 @@ def transaction(
                 raise Retry(f"The target is busy: {error.diag.message_primary}.") from None
             raise
         finally:
+            ended.set()
             try:
                 session.ask("; ".join(["ROLLBACK TO unseat", *session.cleanup, "ROLLBACK"]))
             except psycopg.Error:
