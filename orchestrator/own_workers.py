@@ -90,8 +90,8 @@ class OwnWorkers:
         process, self._process = self._process, None
         if process is None or process.stdin is None:
             return
-        with contextlib.suppress(OSError):
-            process.stdin.close()
+        with contextlib.suppress(OSError), process.stdin:
+            process.stdin.write(b"\n")  # closing is not enough if this process has forked
         try:
             if self._unconfirmed and len(self._unconfirmed) == len(self._requested):
                 process.kill()  # it serves nothing yet, so it holds nothing

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from unseat.local import PrivateServers, default_home, private_servers
 from unseat.orchestrator.own_workers import OwnWorkers
 from unseat.redaction import remember_passwords
+from unseat.scoring.runtime import targets_in_environment
 from unseat.settings import ServerUrls, Timings
 from unseat.store.database import Database
 from unseat.store.endings import Listener
@@ -46,10 +47,11 @@ class Session:
         targets: Mapping[str, str],
         target_connections: int,
     ) -> None:
+        self._was_given_targets = bool(targets)
+        self._targets = targets = targets_in_environment() | dict(targets)
         remember_passwords(*targets.values())
         self.timings = Timings.from_environment()
         self._workers = workers
-        self._targets = targets
         self._listeners: list[Listener] = []
         with contextlib.ExitStack() as stack:
             self.urls, self.private = stack.enter_context(using_servers(urls))
@@ -89,7 +91,7 @@ class Session:
         if self._workers is not None:
             wanted = self._workers > 0
         else:
-            wanted = bool(self._targets) or bool(self.private and not self.is_served(queue))
+            wanted = self._was_given_targets or bool(self.private and not self.is_served(queue))
         if wanted:
             self.own_workers.request(scorer)
 

@@ -1,8 +1,8 @@
 """A command's own worker: `python -m unseat.tasks.attached REPLY_FD`.
 
 Its options, and then each scorer to serve, come as JSON lines on standard input, which keeps
-targets' passwords out of the process list. It stops when that input ends, as it does when the
-command is killed.
+targets' passwords out of the process list. It stops at a blank line, or when that input ends,
+as it does when the command is killed.
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ def main(replies: int) -> None:
 
     def follow_input() -> None:
         try:
-            for line in sys.stdin:
+            while line := sys.stdin.readline().strip():
                 serve(line)
         finally:
             node.stop()

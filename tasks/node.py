@@ -60,7 +60,8 @@ class Node:
         register_tasks(app, worker)
         app.steps["consumer"].add(intake_step(worker, self._broker.control_queue))
         app.set_default()
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        for number in (signal.SIGTERM, signal.SIGINT, *([] if is_under_nohup else [signal.SIGHUP])):
             signal.signal(number, lambda *_: self.stop())
         is_ready = threading.Event()
         self._controller = app.WorkController(

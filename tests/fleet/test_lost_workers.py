@@ -146,3 +146,24 @@ def test_a_command_restarts_its_own_worker(own_fleet, log, name, monkeypatch):
         os.kill(psutil.Process(log.pid_running(20)).parent().ppid(), signal.SIGKILL)
         log.open_gate()
         assert_sound(own_fleet, round.wait(), candidates)
+
+
+def test_a_worker_under_nohup_outlives_its_terminal(own_fleet, log, name):
+    previous = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        worker = own_fleet.worker(*SERVING)
+    finally:
+        signal.signal(signal.SIGHUP, previous)
+    worker.send_signal(signal.SIGHUP)
+    candidates = numbered(3)
+    with own_fleet.connect() as client:
+        round = client.study(name, scripted.obey, log.problem).submit(candidates)
+        assert_sound(own_fleet, round.wait(timeout=30), candidates)
+
+
+def test_a_client_closes_while_another_process_holds_its_worker_s_input(own_fleet, log, name):
+    with own_fleet.connect(workers=1) as client:
+        client.study(name, scripted.obey, log.problem).submit(numbered(1)).wait()
+        as_after_a_fork = os.dup(client._session.own_workers._process.stdin.fileno())
+    os.close(as_after_a_fork)
+    assert is_gone(log.pid_running(0))
