@@ -106,6 +106,14 @@ def test_a_study_with_little_to_draw_still_has_a_report(new_study, tmp_path, ord
     assert verdict in read(study, tmp_path).select_one("#verdict h2").text
 
 
+def test_code_inside_a_candidate_keeps_its_lines(new_study, tmp_path):
+    study = new_study(scorer="echo")
+    study.submit([{"sql": "SELECT 1\nFROM t", "value": 1}]).wait()
+    assert (
+        read(study, tmp_path).select_one("#verdict pre").text == "sql: SELECT 1\nFROM t\nvalue: 1"
+    )
+
+
 def test_scores_from_before_a_change_of_problem_are_not_ranked(new_study, tmp_path):
     new_study(lift=500).submit([{"x": 1}, {"x": 9}]).wait()
     study = new_study(lift=0)

@@ -101,10 +101,10 @@ class Facts:
         """For a SQL study: each query under the baseline and the incumbent, most changed first."""
         if not (self.incumbent and self.baseline) or self.is_stale:
             return []
-        before, after = (pair[1].metrics.get("queries") for pair in (self.baseline, self.incumbent))
+        before, after = (self._costs(pair[1]) for pair in (self.baseline, self.incumbent))
         if not (isinstance(before, dict) and isinstance(after, dict)):
             return []
-        rows = [Query(name, cost, after.get(name)) for name, cost in before.items()]  # type: ignore[arg-type]
+        rows = [Query(name, cost, after[name]) for name, cost in before.items() if name in after]
         rows = [row for row in rows if _is_cost(row.before) and _is_cost(row.after)]
         return sorted(rows, key=lambda row: -abs(row.after - row.before))
 
@@ -117,7 +117,9 @@ class Facts:
         sizes = [round.submitted for round in self.current]
         ends = dict(zip((r.number for r in self.current), itertools.accumulate(sizes), strict=True))
         starts = {round.number: ends[round.number] - round.submitted for round in self.current}
-        line: list[Mark] = []
+        level = self.baseline[1].value if self.baseline and self.baseline[1].feasible else None
+        defends_first = bool(self.current) and self.current[0].baseline_position is not None
+        line = [Mark(0, level)] if level is not None and defends_first else []
         dots: list[Mark] = []
         for round in spread(self._changes_of_seat(), _STEPS):
             held = self._comparable(round.seat)
@@ -132,7 +134,6 @@ class Facts:
                 dots += [mark] * round.promoted
         if not line:
             return None
-        level = self.baseline[1].value if self.baseline and self.baseline[1].feasible else None
         cloud = [
             Mark(starts[standing.round_number] + max(0, standing.position + 1), score.value)
             for standing, score in self.survey.cloud
@@ -170,6 +171,11 @@ class Facts:
             dots=front,
             star=self._on_axes(self.incumbent[1]) if self.incumbent and is_shown else None,
         )
+
+    def _costs(self, score: Score) -> Any:
+        if self.latest.scorer == "postgres-rewrite":  # a study of a single query
+            return {"the query": score.metrics.get("cost")}
+        return score.metrics.get("queries")
 
     def _on_axes(self, score: Score) -> Mark | None:
         up, across = (axis.metric for axis in self.survey.axes[:2])

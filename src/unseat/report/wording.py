@@ -39,6 +39,14 @@ def clip(text: str, most: int) -> str:
 
 
 def show(value: Any, most: int) -> str:
-    """Text as it is, and any other value as JSON."""
+    """Text as it is, and any other value as JSON, laid out where it holds prose or code."""
+    if isinstance(value, dict) and any(isinstance(v, str) and "\n" in v for v in value.values()):
+        return clip("\n".join(f"{name}: {_plain(part)}" for name, part in value.items()), most)
+    if isinstance(value, list) and all(isinstance(v, str) and len(v) > 20 for v in value):
+        return clip(json.dumps(value, ensure_ascii=False, indent=2), most)
+    return clip(_plain(value), most)
+
+
+def _plain(value: Any) -> str:
     is_text = isinstance(value, str) and value.strip()
-    return clip(value if is_text else json.dumps(value, ensure_ascii=False), most)
+    return value if is_text else json.dumps(value, ensure_ascii=False)
