@@ -174,7 +174,7 @@ def test_a_run_in_pieces_proposes_what_an_unbroken_one_does(new_study, land, kin
             return hill_climb(land.steps, start=[{"x": 20, "y": 5}], keep=2)
         return random_search({"x": range(6), "y": [1, 2, 3, 4]}, per_round=5)
 
-    whole, pieces = new_study("whole", fails=23), new_study("pieces", fails=23)
+    whole, pieces = new_study("whole", fails=18), new_study("pieces", fails=18)
     result = whole.optimize(proposer())
     for rounds in (2, 3, None):
         last = pieces.optimize(proposer(), max_rounds=rounds)
