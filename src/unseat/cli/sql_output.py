@@ -127,7 +127,8 @@ def _comment(text: str, style: str | None = None) -> None:
 
 
 def _list_skipped(skipped: Mapping[str, str], share: float) -> None:
-    _list(f"Skipped {_count(len(skipped), 'query', 'queries')}, {share:.1%} of calls:", skipped)
+    calls = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+    _list(f"Skipped {_count(len(skipped), 'query', 'queries')}, {calls} of calls:", skipped)
 
 
 def _list(title: str, reasons: Mapping[str, str]) -> None:
