@@ -10,6 +10,7 @@ from unseat.store.records import Spec, WorkerRow
 
 
 def why_unserved(round: Spec, workers: Sequence[WorkerRow]) -> str:
+    workers = [worker for worker in workers if not worker.patron]
     on_target = f" on the target {round.target!r}" if round.target else ""
     versions = {s["version"] for w in workers for s in w.serves if s["scorer"] == round.scorer}
     verb = "Restart a worker with that version" if versions - {round.version} else "Start one"
@@ -21,7 +22,7 @@ def why_unserved(round: Spec, workers: Sequence[WorkerRow]) -> str:
 
 def describe_fleet(workers: Sequence[WorkerRow]) -> str:
     if not workers:
-        return "No workers are running."
+        return "No standing workers are running."
     served = sorted({line for worker in workers for line in describe_serving(worker)})
     return f"The running workers serve {', '.join(served) or 'no scorer'}."
 

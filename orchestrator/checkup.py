@@ -114,7 +114,7 @@ def _examine(broker: Broker, workers: Sequence[WorkerRow]) -> Iterator[Finding]:
 
 def _check_rounds(database: Database, workers: Sequence[WorkerRow]) -> Iterator[Finding]:
     for round in database.read(open_rounds):
-        if round.state != "reducing" and not any(round.queue in w.queues for w in workers):
+        if round.state != "reducing" and not any(w.takes(round) for w in workers):
             yield Finding(
                 "rounds",
                 "problem",

@@ -134,5 +134,10 @@ class Plan:
 
 def load_quietly(reference: str, what: str = "scorer") -> Callable[..., Any]:
     """What a file prints as it is imported must not land among the results."""
-    with contextlib.redirect_stdout(sys.stderr):
-        return load_reference(reference, what)
+    before = set(sys.path)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            return load_reference(reference, what)
+    finally:
+        # Its folder goes last, or a `celery.py` in it would stand in for Celery.
+        sys.path.sort(key=lambda entry: entry not in before)

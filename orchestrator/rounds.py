@@ -131,7 +131,7 @@ class Round:
                 session.impatient_database.write(reduce_study, row.id)
         except UnseatError:
             return  # a server is away; the next turn tries again
-        if row.state == "reducing" or any(row.queue in worker.queues for worker in workers):
+        if row.state == "reducing" or any(worker.takes(row) for worker in workers):
             self._unserved_since = self._advice = None
             return
         self._unserved_since = self._unserved_since or time.monotonic()

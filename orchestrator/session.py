@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import uuid
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -50,6 +51,7 @@ class Session:
         self._was_given_targets = bool(targets)
         self._targets = targets = targets_in_environment() | dict(targets)
         remember_passwords(*targets.values())
+        self.id = str(uuid.uuid4())
         self.timings = Timings.from_environment()
         self._workers = workers
         self._listeners: list[Listener] = []
@@ -65,7 +67,7 @@ class Session:
                 targets=targets,
                 target_connections=target_connections,
                 allow_commands=True,
-                attached=True,
+                patron=self.id,
             )
             # The worker holds the private servers too, so it can hand back if we are killed.
             self.own_workers = OwnWorkers(
@@ -97,7 +99,7 @@ class Session:
 
     def is_served(self, queue: str) -> bool:
         """Whether a worker that will outlast other commands listens to this queue."""
-        return any(not w.attached and queue in w.queues for w in self.database.read(live_workers))
+        return any(not w.patron and queue in w.queues for w in self.database.read(live_workers))
 
     @contextlib.contextmanager
     def listener(self) -> Iterator[Listener]:

@@ -71,7 +71,7 @@ def _round(round: RoundRow) -> dict[str, Any]:
 def _open_round(round: RoundRow, running: int, workers: Sequence[WorkerRow]) -> dict[str, Any]:
     # The rate of the slots at work now: time spent waiting for a worker says nothing of the rest.
     rate = running / round.pace if running and round.pace else None
-    is_served = round.state == "reducing" or any(round.queue in w.queues for w in workers)
+    is_served = round.state == "reducing" or any(w.takes(round) for w in workers)
     return _round(round) | {
         "done": round.counts.done,
         "running": running,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
+from datetime import timedelta
 from typing import Any
 
 from unseat.errors import InputError
@@ -15,10 +16,12 @@ from unseat.orchestrator.rounds import Round
 from unseat.orchestrator.session import Session
 from unseat.orchestrator.submitting import open_round
 from unseat.orchestrator.verifying import Verification, verify_study
-from unseat.scoring.options import options_of
+from unseat.scoring.calling import check_concurrency
+from unseat.scoring.options import options_of, seconds
 from unseat.scoring.score import Scored
 from unseat.store import history
 from unseat.store.records import Place, RoundRow, Spec, StudyRow
+from unseat.store.submission import join_round
 from unseat.store.upkeep import delete_study
 from unseat.workers.identity import Identity, identify, queue_name
 
@@ -68,6 +71,7 @@ class StoredStudy:
         latest = self.latest_round()
         open_rounds = self._session.database.read(history.open_rounds, latest.study_id)
         earlier = [r for r in open_rounds if r.queue == latest.queue and r.id != latest.id]
+        scorer = scorer or self._own_scorer()
         if scorer is not None and (earlier or latest.is_open):
             identity = identify(_loaded(scorer))
             if (identity.name, identity.version) != (latest.scorer, latest.version):
@@ -77,6 +81,11 @@ class StoredStudy:
                 )
             self._session.request_workers(identity, latest.queue, latest.target)
             self._session.own_workers.confirm()
+            for row in [*earlier, latest]:
+                _, messages = self._session.database.write(
+                    join_round, row.id, row, self._session.id
+                )
+                self._session.broker.send(messages)
         return [Round(self._session, row) for row in [*earlier, latest]]
 
     def cancel(self) -> list[int]:
@@ -84,7 +93,13 @@ class StoredStudy:
         rows = self._session.database.read(history.open_rounds, self.row().id)
         return sorted(row.number for row in rows if Round(self._session, row).cancel())
 
-    def retry(self, scorer: Callable[..., Any] | str | None = None, **limits: Any) -> Round:
+    def retry(
+        self,
+        scorer: Callable[..., Any] | str | None = None,
+        *,
+        timeout: float | timedelta | None = None,
+        max_concurrency: int | None = None,
+    ) -> Round:
         """A new round of the latest round's candidates that got no Score.
 
         With `scorer`, it is measured by that scorer as it is now, on this client's own workers.
@@ -102,11 +117,17 @@ class StoredStudy:
         # Challengers that were never compared come along; the cache has their Scores.
         compared = last.state == "decided" and all(e.score for e in (baseline, incumbent) if e)
         rows = history.stream_entries(database, last, "unscored" if compared else "all")
-        spec, identity = self.spec_like(last, scorer)
+        spec, identity = self.spec_like(last, scorer or self._own_scorer())
+        check_concurrency(max_concurrency)
         return open_round(
             self._session,
             self.name,
-            replace(spec, note="null", **{k: v for k, v in limits.items() if v is not None}),
+            replace(
+                spec,
+                note="null",
+                timeout=seconds(timeout, "timeout") or spec.timeout,
+                max_concurrency=max_concurrency or spec.max_concurrency,
+            ),
             (row.candidate for row in rows),
             scorer=identity,
             baseline=(baseline.key, baseline.body) if baseline else None,

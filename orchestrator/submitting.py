@@ -46,7 +46,9 @@ def open_round(
         session.own_workers.confirm()
         is_known = fingerprint is not None or not spec.needs_fingerprint
         pin = encode(fingerprint, "fingerprint")[1] if is_known else None
-        submitted = session.database.write(submit_round, study, spec, spool, blobs or {}, pin)
+        submitted = session.database.write(
+            submit_round, study, spec, spool, blobs or {}, pin, session.id
+        )
     broker.send(submitted.messages)
     if submitted.resumed:
         log.info("Continuing round %d of %r, which was still open.", submitted.round.number, study)

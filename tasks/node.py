@@ -37,10 +37,10 @@ class Node:
         databases = worker_databases(urls.database)
         installation = databases.patient.open().read(read_installation)
         # A queue that is added is first read when the current blocking read ends.
-        polling = {"polling_interval": 0.25} if options.attached else {}
+        polling = {"polling_interval": 0.25} if options.patron else {}
         self._broker = Broker(urls.broker, installation, **polling)
         self._broker.check()
-        timings = Timings.from_environment(attached=options.attached)
+        timings = Timings.from_environment(attached=options.patron is not None)
         self.worker = Worker(databases, self._broker, installation, options, timings)
         self.worker.on_catalog_change = self._follow_catalog
         self.on_retire: Callable[[Identity, str], None] = lambda *_: None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import sys
 from collections.abc import Awaitable, Callable
 from time import monotonic_ns
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from unseat.scoring.options import options_of
 from unseat.scoring.score import Score, as_score, batch_results
 from unseat.scoring.values import decode, encode
+from unseat.workers.guarded_problem import GuardedProblem
 from unseat.workers.journal import mishap_line, score_line, start_line
 
 if TYPE_CHECKING:
@@ -19,11 +21,12 @@ if TYPE_CHECKING:
 
 
 class Calls:
-    def __init__(self, scorer: Callable[..., Any], problem: Any, journal: int) -> None:
+    def __init__(self, scorer: Callable[..., Any], problem: GuardedProblem, journal: int) -> None:
         self._scorer = scorer
         self._problem = problem
         self._journal = journal
         self._takes_batches = options_of(scorer).batch
+        self._pid = os.getpid()
 
     def run(
         self, candidates: list[Any], deadline: int | None, repeats: int, incumbent: str | None
@@ -95,10 +98,17 @@ class Calls:
         return as_score(self._call(candidate))
 
     def _call(self, subject: Any) -> Any:
-        result = self._scorer(subject, self._problem)
-        if type(result) not in (Score, float, int) and inspect.isawaitable(result):
-            return _runner().run(_awaited(result))
-        return result
+        began = monotonic_ns()
+        try:
+            result = self._scorer(subject, self._problem.value)
+            if type(result) not in (Score, float, int) and inspect.isawaitable(result):
+                return _runner().run(_awaited(result))
+            return result
+        finally:
+            if os.getpid() != self._pid:  # the scorer forked, and this is its child
+                ending = sys.exception()
+                os._exit(int(bool(ending.code if isinstance(ending, SystemExit) else ending)))
+            self._problem.undo_changes(monotonic_ns() - began)
 
     def _write(self, text: str) -> None:
         data = text.encode()

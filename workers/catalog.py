@@ -18,7 +18,7 @@ class WorkerOptions:
     targets: Mapping[str, str] = field(default_factory=dict, repr=False)
     target_connections: int = DEFAULT_TARGET_CONNECTIONS
     allow_commands: bool = False
-    attached: bool = False
+    patron: str | None = None  # the client that started it, if one did
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from unseat.scoring.problems import rebuild_problem
 from unseat.scoring.runtime import install, target_name
 from unseat.scoring.values import decode, encode
 from unseat.workers.calls import Calls
+from unseat.workers.guarded_problem import GuardedProblem
 from unseat.workers.identity import identify
 from unseat.workers.journal import refusal
 from unseat.workers.loading import load_reference
@@ -36,7 +37,7 @@ class Host:
         self._journal = journal
         self._asking = threading.Lock()
         self._scorers: dict[str, Callable[..., Any]] = {}
-        self._problems: dict[tuple[str, str], Any] = {}
+        self._problems: dict[tuple[str, str], GuardedProblem] = {}
         self._releases: list[Callable[[], None]] = []
 
     def run(self) -> None:
@@ -88,7 +89,9 @@ class Host:
     def _fingerprint(self, reference: str, problem: str) -> str:
         self.fingerprint = None
         read = options_of(self._scorers[reference]).fingerprint
-        return encode(read(self._problem(reference, problem)) if read else None, "fingerprint")[1]
+        return encode(
+            read(self._problem(reference, problem).value) if read else None, "fingerprint"
+        )[1]
 
     def _score(
         self, reference: str, problem: str, fingerprint: Any, bodies: str, **plan: Any
@@ -101,13 +104,13 @@ class Host:
         while self._releases:
             self._releases.pop()()
 
-    def _problem(self, reference: str, digest: str) -> Any:
+    def _problem(self, reference: str, digest: str) -> GuardedProblem:
         key = reference, digest
         if key not in self._problems:
             if len(self._problems) >= _PROBLEMS_KEPT:
                 del self._problems[next(iter(self._problems))]
             given = decode(self.get_blob(digest))
-            self._problems[key] = rebuild_problem(self._scorers[reference], given)
+            self._problems[key] = GuardedProblem(rebuild_problem(self._scorers[reference], given))
         return self._problems[key]
 
 

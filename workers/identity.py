@@ -22,7 +22,7 @@ class Identity:
     name: str
     version: str
     #: How a process on this host can load it; None if it has no name at the top of a file.
-    reference: str | None
+    reference: str | None = field(compare=False)
     uses_target: bool
     runs_commands: bool
     globals: dict[str, str] = field(compare=False, repr=False)
@@ -63,7 +63,11 @@ def _built_in(function: Callable[..., Any]) -> tuple[str, str] | None:
 def _named(function: Callable[..., Any], chosen: str | None) -> tuple[str, str | None]:
     if home := _home_of(function):
         file, attribute = home
-        return f"{module_name(file)[1]}:{chosen or attribute}", f"{file}:{attribute}"
+        module = module_name(file)[1]
+        return (
+            f"{module}:{chosen or attribute}",
+            f"{_longer_name(file, module) or file}:{attribute}",
+        )
     source, label = source_file(function), getattr(innermost(function), "__name__", "scorer")
     if source is None or _is_held_by_notebook(function):
         raise InputError(
@@ -76,6 +80,14 @@ def _named(function: Callable[..., Any], chosen: str | None) -> tuple[str, str |
             "Define it there, or assign it to a name there, outside any `__main__` guard."
         )
     return f"{module_name(source)[1]}:{chosen}", None
+
+
+def _longer_name(file: Path, module: str) -> str | None:
+    """Its name in a package without `__init__.py`, which its relative imports need."""
+    for name, loaded in list(sys.modules.items()):
+        if name.endswith(f".{module}") and file_of(getattr(loaded, "__dict__", {})) == file:
+            return name
+    return None
 
 
 def _home_of(value: Any) -> tuple[Path, str] | None:

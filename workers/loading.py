@@ -56,6 +56,7 @@ def _load_module(place: str, what: str) -> ModuleType:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     importlib.invalidate_caches()
+    is_new = place not in sys.modules
     spec = importlib.util.find_spec(place)
     if spec is None:
         raise InputError(
@@ -63,11 +64,11 @@ def _load_module(place: str, what: str) -> ModuleType:
             "Run this from its folder, install it, or write path/to/file.py:function."
         )
     if spec.origin and spec.origin.endswith(".py") and Path(spec.origin).is_file():
-        return _load_file(Path(spec.origin).resolve(), place)
+        return _load_file(Path(spec.origin).resolve(), place, is_new)
     return importlib.import_module(place)
 
 
-def _load_file(file: Path, name: str | None = None) -> ModuleType:
+def _load_file(file: Path, name: str | None = None, is_new: bool = False) -> ModuleType:
     """Run the file's bytes as they are now: cached bytecode can hide an edit of the same second."""
     source = file.read_bytes()
     digest = source_digest(source)
@@ -75,10 +76,13 @@ def _load_file(file: Path, name: str | None = None) -> ModuleType:
         root, name = module_name(file)
         if str(root) not in sys.path:
             sys.path.insert(0, str(root))
+        is_new = name not in sys.modules
         if "." in name:
             importlib.import_module(name.rpartition(".")[0])
     if name in sys.modules and file_of(vars(sys.modules[name])) != file:
         name = f"{name}_{source_digest(os.fsencode(file))[:8]}"  # another module has its name
+    elif name in sys.modules and is_new:
+        setattr(sys.modules[name], LOADED_DIGEST, digest)  # its package has just imported it
     if name in sys.modules and getattr(sys.modules[name], LOADED_DIGEST, None) == digest:
         return sys.modules[name]
     spec = importlib.util.spec_from_file_location(

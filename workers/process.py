@@ -18,7 +18,7 @@ from typing import Any
 
 from unseat.errors import InputError, UnseatError
 from unseat.scoring.runtime import TARGET_PREFIX
-from unseat.settings import BROKER_URL, DATABASE_URL
+from unseat.settings import BROKER_URL, DATABASE_URL, SCRATCH
 from unseat.workers.journal import JournalReader, appending_file
 
 _PRIVATE_VARIABLES = (DATABASE_URL, BROKER_URL, TARGET_PREFIX, "UNSEAT_FLOWER_AUTH")
@@ -48,7 +48,7 @@ class ScorerProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=_STDERR,
                 pass_fds=passed,
-                env=environment | {"TMPDIR": self._scratch},
+                env=environment | {SCRATCH: self._scratch},
                 start_new_session=True,
             )
 

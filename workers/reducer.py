@@ -159,7 +159,12 @@ def _reference(connection: Connection, round: RoundRow, position: int | None) ->
 
 def _scored(entry: EntryRow, title: str) -> EntryRow:
     if entry.score is None:
-        raise _CannotCompare(f"the {title} could not be measured ({entry.status}: {entry.reason}).")
+        cause = f"the {title} could not be measured ({entry.status}: {entry.reason})."
+        if title == "incumbent":
+            cause += (
+                " Its value is an earlier one. If it no longer fits the scorer, start a new study."
+            )
+        raise _CannotCompare(cause)
     return entry
 
 

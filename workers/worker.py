@@ -18,7 +18,7 @@ from unseat.redaction import remember_passwords
 from unseat.settings import Timings
 from unseat.store.claims import Claim, claim_work
 from unseat.store.database import Database, StoreUnavailable
-from unseat.store.fleet import Presence, renew, sign_off
+from unseat.store.fleet import Presence, live_workers, renew, sign_off
 from unseat.store.history import get_round
 from unseat.store.records import Message, RoundRow
 from unseat.store.transitions import abort_claimed, pin_claimed, repin
@@ -34,7 +34,7 @@ log = logging.getLogger("unseat")
 #: Slots take turns at these. The heartbeat and the sweep each have one more.
 SLOT_CONNECTIONS = 4
 _MOST_FAILED_LOADS = 5
-_SEAT_WAIT_SECONDS = 0.05
+_BOUNCE_SECONDS = 0.005
 _MOST_BOUNCES = 20
 
 
@@ -106,12 +106,14 @@ class Worker:
             service.target,
         ):
             return {"skipped": "this worker does not serve the round's scorer"}
+        if not round.admits(self.options.patron):
+            if any(worker.takes(round) for worker in self.database.read(live_workers)):
+                self._pass_on(message, round)
+            return {"skipped": "this worker takes only its own command's rounds"}
         member = None if self.stopping.is_set() else self._check_out(service)
         if member is None:
-            if message.bounces < _MOST_BOUNCES:  # after that, the sweep brings it round again
-                self.stopping.wait(_SEAT_WAIT_SECONDS)
-                self.sender.send([message._replace(queue=round.queue, bounces=message.bounces + 1)])
-            return {"skipped": "no process or target connection is free here; passed on"}
+            self._pass_on(message, round)
+            return {"skipped": "no process or target connection is free here"}
         try:
             return self._claim_and_work(round, str(message.ticket), service, member)
         finally:
@@ -143,6 +145,11 @@ class Worker:
             self._has_left = True
             self.impatient_database.read(sign_off, self.id)
         self.impatient_database.close()
+
+    def _pass_on(self, message: Message, round: RoundRow) -> None:
+        if message.bounces < _MOST_BOUNCES:  # after that, the sweep brings it round again
+            self.stopping.wait(_BOUNCE_SECONDS * message.bounces)
+            self.sender.send([message._replace(queue=round.queue, bounces=message.bounces + 1)])
 
     def _check_out(self, service: Service) -> Member | None:
         try:
@@ -196,13 +203,14 @@ class Worker:
         except Drifted as drift:
             supervision.send(self.database.write(repin, claim, str(drift)))
             return {"drifted": "the round starts over, or ends if it has done so too often"}
-        except StoreUnavailable:
+        except (StoreUnavailable, ClaimLost):
             raise
-        except UnseatError as error:
-            bad_input = isinstance(error, InputError)
-            supervision.send(
-                self.database.write(abort_claimed, claim, str(error), bad_input=bad_input)
-            )
+        except Exception as error:
+            reason, bad_input = str(error), isinstance(error, InputError)
+            if not isinstance(error, UnseatError):
+                log.exception("A task failed.")
+                reason = f"The worker {self.name} failed with {error!r}. Its log has the traceback."
+            supervision.send(self.database.write(abort_claimed, claim, reason, bad_input=bad_input))
             return {"aborted": "see the round's reason"}
 
     def _presence(self) -> Presence:
@@ -211,7 +219,7 @@ class Worker:
             id=self.id,
             name=self.name,
             host=socket.gethostname(),
-            attached=self.options.attached,
+            patron=self.options.patron,
             slots=self.options.slots,
             target_connections=self.options.target_connections,
             queues=list(self.catalog.by_queue) if serving else [],

@@ -13,6 +13,8 @@ DATABASE_URL = "UNSEAT_DATABASE_URL"
 BROKER_URL = "UNSEAT_BROKER_URL"
 #: Set while a worker imports a scorer's file, when that file must not start work of its own.
 LOADING_SCORER = "UNSEAT_LOADING_SCORER"
+#: Set in a scorer process: a folder that is removed when the process ends, however it does.
+SCRATCH = "UNSEAT_SCRATCH"
 
 DEFAULT_TARGET_CONNECTIONS = 4
 

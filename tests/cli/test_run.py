@@ -141,8 +141,14 @@ def test_an_export_is_strict_json_or_a_sheet_without_formulas(fleet):
     lines = [strict(line) for line in fleet.cli("export", "sheet").stdout.splitlines()]
     assert [line["candidate"] for line in lines] == candidates
     assert lines[0] == {
-        "round": 1, "position": 0, "candidate": "=1+1", "status": "scored", "value": None,
-        "feasible": True, "metrics": {"candidate": "'=1+1'", "problem": "None"}, "reason": None,
+        "round": 1,
+        "position": 0,
+        "candidate": "=1+1",
+        "status": "scored",
+        "value": None,
+        "feasible": True,
+        "metrics": {"candidate": "'=1+1'", "problem": "None"},
+        "reason": None,
     }
     sheet = fleet.cli("export", "sheet", "--format", "csv").stdout
     cells = [row["candidate"] for row in csv.DictReader(io.StringIO(sheet))]
@@ -213,3 +219,20 @@ def test_every_help_has_an_example():
     found = list(commands(typer.main.get_command(app)))
     assert len(found) > 15
     assert [c.name for c in found if not re.search(r"Example:\n.*unseat ", c.help or "")] == []
+
+
+def test_a_scorer_in_a_package_loads_once_with_its_relative_imports(fleet, tmp_path):
+    files = {
+        "celery.py": "raise SystemExit('not the real one')",
+        "loose/helpers.py": "K = 2",
+        "loose/pricing.py": "from .helpers import K\ndef f(candidate, problem): return K",
+        "packed/__init__.py": "LOADS = []\nfrom .pricing import f",
+        "packed/pricing.py": "from . import LOADS\nLOADS.append(1)\nf = lambda c, p: len(LOADS)",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    for reference, value in [("loose.pricing:f", 2), ("packed.pricing:f", 1)]:
+        words = ["run", "-", "--scorer", reference, "--workers", 1, "--format", "json"]
+        done = fleet.cli(*words, cwd=tmp_path, input="1")
+        assert (done.stderr, strict(done.stdout)["incumbent"]["value"]) == ("", value)

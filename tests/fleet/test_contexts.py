@@ -72,6 +72,17 @@ def test_a_late_round_from_an_older_context_promotes_nothing(client, log, name):
     assert (late.wait().promoted, current.incumbent) == (False, winner)
 
 
+def test_submitting_again_does_not_join_a_round_that_can_no_longer_promote(client, log, name):
+    held = [{"id": 1, "value": 9, "gate": "gate"}]
+    wanted = client.study(name, scripted.scaled, log.problem | {"scale": 2})
+    first = wanted.submit(held)
+    assert wanted.submit(held).number == first.number
+    client.study(name, scripted.scaled, log.problem | {"scale": 3}).submit([]).wait()
+    again = wanted.submit(held)
+    log.open_gate()
+    assert (again.number, again.wait().promoted, log.starts()) == (3, True, {1: 1})
+
+
 def test_a_process_restarted_after_an_edit_never_takes_the_work(own_fleet, log, name, caplog):
     reference = write_scorer(log.folder, "candidate")
     worker = own_fleet.worker("--scorer", reference, "--concurrency", 1)

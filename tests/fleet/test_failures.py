@@ -84,10 +84,12 @@ def test_a_timeout_stops_c_code_and_every_child(fleet, client, log, name, scorer
     assert all(map(is_gone, [log.pid_running(2), *log.events("child")]))
 
 
-def test_the_timeout_is_for_each_candidate_and_not_for_a_claim(fleet, client, log, name):
-    candidates = numbered(8) + numbered(8, start=8, sleep=0.2)
-    study = client.study(name, scripted.obey, log.problem, timeout=1, max_concurrency=1)
+@both_kinds
+def test_the_timeout_is_for_each_candidate_and_not_for_a_claim(fleet, client, log, name, scorer):
+    candidates = numbered(12, sleep=0.2)
+    study = client.study(name, scorer, log.problem, timeout=2, max_concurrency=1)
     assert_sound(fleet, study.submit(candidates).wait(), candidates)
+    assert set(log.starts().values()) == {1}
 
 
 def test_retry_backs_off_and_gives_up_after_five_tries(fleet, client, log, name):

@@ -124,6 +124,7 @@ def test_the_same_command_continues_an_interrupted_round(own_fleet, log, blow, s
     command += ["--workers", 1, "--format", "json"]
     first = own_fleet.start(*command, cwd=log.folder)
     log.pid_running(20)
+    wait_until(lambda: own_fleet.sql("SELECT 1 FROM tickets WHERE positions = '{20}'"))
     family = [process.pid for process in psutil.Process(first.pid).children(recursive=True)]
     first.send_signal(blow)
     wait_until(lambda: own_fleet.sql("SELECT 1 FROM workers WHERE queues = '{}'"))
@@ -167,3 +168,19 @@ def test_a_client_closes_while_another_process_holds_its_worker_s_input(own_flee
         as_after_a_fork = os.dup(client._session.own_workers._process.stdin.fileno())
     os.close(as_after_a_fork)
     assert is_gone(log.pid_running(0))
+
+
+def test_a_command_s_own_workers_keep_to_its_rounds(own_fleet, log, monkeypatch):
+    monkeypatch.setenv("UNSEAT_GRACE_SECONDS", "0.1")
+    with own_fleet.connect(workers=1) as interrupted:
+        interrupted.study("abandoned", scripted.obey, log.problem).submit(numbered(3, gate="never"))
+        log.pid_running(0)
+    slow, quick = numbered(2, start=10, gate="gate"), numbered(30, start=20)
+    with own_fleet.connect(workers=1) as staying:
+        round = staying.study("slow", scripted.obey, log.problem).submit(slow)
+        with own_fleet.connect(workers=2) as leaving:
+            result = leaving.study("quick", scripted.obey, log.problem).submit(quick).wait()
+            assert_sound(own_fleet, result, quick)
+        log.open_gate()
+        assert_sound(own_fleet, round.wait(), slow)
+    assert log.starts() == dict.fromkeys([0, 10, 11, *range(20, 50)], 1)

@@ -1,7 +1,10 @@
 import asyncio
 import itertools
 import math
+import multiprocessing
+import os
 import re
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -125,7 +128,7 @@ class Loose:
 
 
 def loosely_typed(candidate, problem: Loose):
-    return SIGN * candidate
+    return sum(SIGN * part for part in [candidate])
 
 
 @pytest.mark.parametrize(
@@ -148,6 +151,30 @@ def test_a_global_that_workers_do_not_see_is_pointed_out(client, name, monkeypat
     monkeypatch.setitem(globals(), "SIGN", -1)
     client.study(name, loosely_typed, Loose({"a": (1, 2)})).submit([1]).wait()
     assert "reads SIGN, which has another value on the workers" in caplog.text
+
+
+def hoarding(candidate, problem):
+    problem["seen"].append(candidate)
+    return len(problem["seen"])
+
+
+def test_what_a_scorer_does_to_its_problem_does_not_reach_the_next_call(client, name):
+    result = client.study(name, hoarding, {"seen": []}).submit(range(50)).wait()
+    assert {score.value for _, score in result.scored()} == {1}
+
+
+def forking(candidate, problem):
+    if candidate == "pool":
+        with multiprocessing.Pool(2) as pool:
+            return sum(pool.map(abs, [-1, -2]))
+    if (child := os.fork()) == 0:
+        sys.exit(0)
+    return 5 + os.waitpid(child, 0)[1]
+
+
+def test_a_scorer_may_fork_and_use_multiprocessing(client, name):
+    result = client.study(name, forking).submit(["pool", "fork"]).wait()
+    assert [score.value for _, score in result.scored()] == [3, 5]
 
 
 def test_the_baseline_defends_the_seat_outside_the_counts(client, log, name):

@@ -44,7 +44,7 @@ def test_numpy_scalars_become_plain_ones():
         (True, "must be a number"),
         (10**400, "too large"),
         ({"value": 1, "feasible": "no"}, "True or False"),
-        ({"value": 1, "metrics": {"m": math.nan}}, r"metrics\.m"),
+        ({"value": 1, "metrics": {"m": {1}}}, r"metrics\.m"),
         ({"value": 1, "reason": 3}, "reason"),
         ({"value": 1, "feasable": False}, "feasable"),
         ({"valid": True}, "needs a 'score'"),
@@ -53,6 +53,10 @@ def test_numpy_scalars_become_plain_ones():
 def test_what_is_not_a_score_is_refused(result, complaint):
     with pytest.raises(InputError, match=complaint):
         as_score(result)
+
+
+def test_a_metric_that_is_nan_becomes_null():
+    assert Score(1, metrics={"spread": np.float64("nan")}).metrics == {"spread": None}
 
 
 def test_a_number_or_either_dict_shape_is_a_score():

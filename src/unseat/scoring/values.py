@@ -58,11 +58,16 @@ def decode(text: str | bytes) -> Any:
 
 
 def plain(value: Any, path: str, *, infinite: bool = False, _depth: int = 0) -> Any:
-    """`value` as built-in JSON types, or an error that names the path of what is not JSON."""
+    """`value` as built-in JSON types, or an error that names the path of what is not JSON.
+
+    With `infinite`, as for measurements, infinities stay and NaN becomes null.
+    """
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, float):
-        if math.isnan(value) or (math.isinf(value) and not infinite):
+        if math.isnan(value) and infinite:
+            return None
+        if not infinite and not math.isfinite(value):
             raise InputError(f"{path} is {value}, which JSON cannot hold. Use a number or null.")
         return float(value)
     if isinstance(value, Mapping | list | tuple):

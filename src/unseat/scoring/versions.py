@@ -58,12 +58,17 @@ def plain_globals(function: Callable[..., Any]) -> dict[str, str]:
     inner = innermost(function)
     inner = inner.__call__ if inspect.isclass(inner) else inner
     scope, hashes = getattr(inner, "__globals__", {}), {}
-    for name in inner.__code__.co_names if scope else ():
+    for name in _names_in(inner.__code__) if scope else ():
         value = scope.get(name)
-        if isinstance(value, int | float | str | dict | tuple | argparse.Namespace):
+        if isinstance(value, int | float | str | dict | list | tuple | argparse.Namespace):
             with contextlib.suppress(Unhashable, RecursionError):
                 hashes[name] = _digest(_shape(value, ()))
     return {name: digest for name, digest in hashes.items() if not name.startswith("__")}
+
+
+def _names_in(code: types.CodeType) -> set[str]:
+    nested = [_names_in(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)]
+    return set(code.co_names).union(*nested)
 
 
 def _digest(shape: Any, length: int = 12) -> str:

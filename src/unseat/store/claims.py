@@ -97,7 +97,10 @@ def claim_work(
 def _claim_size(round: RoundRow, window: int) -> int:
     if round.batch_size:
         # A batch call's cost may be nearly all overhead, so time says little about its size.
-        return min(page_size(round, round.batch_size), math.ceil(round.submitted / window) or 1)
+        size = min(page_size(round, round.batch_size), math.ceil(round.submitted / window))
+        if round.timeout:  # it bounds each call, so healthy candidates must fit well within it
+            size = min(size, int(round.timeout / 2 / round.pace) if round.pace else 1)
+        return max(1, size)
     if round.pace is None:
         return 1
     # Claims shrink towards the end of a round, so that the slots finish together.

@@ -20,7 +20,7 @@ class Presence:
     id: str
     name: str
     host: str
-    attached: bool
+    patron: str | None
     slots: int
     target_connections: int
     queues: list[str]
@@ -39,9 +39,9 @@ def renew(
     rows = connection.execute(
         f"""
         WITH present AS (
-            INSERT INTO workers (id, name, host, attached, slots, target_connections, queues,
+            INSERT INTO workers (id, name, host, patron, slots, target_connections, queues,
                                  serves, lease_until)
-            VALUES (%(id)s, %(name)s, %(host)s, %(attached)s, %(slots)s, %(target_connections)s,
+            VALUES (%(id)s, %(name)s, %(host)s, %(patron)s, %(slots)s, %(target_connections)s,
                     %(queues)s, %(serves)s, {_UNTIL})
             ON CONFLICT (id) DO UPDATE SET
                 queues = excluded.queues, serves = excluded.serves,
@@ -75,7 +75,7 @@ def sign_off(connection: Connection, worker_id: str) -> None:
 
 def live_workers(connection: Connection) -> list[WorkerRow]:
     rows = connection.execute(
-        "SELECT name, host, attached, slots, queues, serves, started_at FROM workers "
+        "SELECT name, host, patron::text, slots, queues, serves, started_at FROM workers "
         "WHERE lease_until > statement_timestamp() ORDER BY started_at"
     )
     return [WorkerRow._make((*row[:5], json.loads(row[5]), row[6])) for row in rows]

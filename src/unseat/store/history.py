@@ -15,7 +15,7 @@ _PAGE_ROWS = 5000
 _PAGE_BYTES = 8_000_000
 
 _ROUND_FIELDS = [field.name for field in fields(RoundRow)]
-_JOINED = {"study": "s.name AS study", "pace": "c.pace"}
+_JOINED = {"study": "s.name AS study", "pace": "c.pace", "patrons": "r.patrons::text[]"}
 _ROUNDS = f"""
     SELECT {", ".join(_JOINED.get(name, f"r.{name}") for name in _ROUND_FIELDS)}
     FROM rounds r JOIN studies s ON s.id = r.study_id LEFT JOIN contexts c ON c.id = r.context_id

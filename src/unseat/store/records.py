@@ -96,6 +96,7 @@ class RoundRow(Spec):
     study_id: int
     number: int
     state: str
+    patrons: list[str]
     context_id: int | None
     epoch: int | None
     changed: str | None
@@ -128,6 +129,14 @@ class RoundRow(Spec):
     @property
     def is_open(self) -> bool:
         return self.state in OPEN_STATES
+
+    def admits(self, patron: str | None) -> bool:
+        """Whether a worker of this client may take it. A standing worker has no client.
+
+        A command's own workers keep to its rounds. They would otherwise cut another's candidate
+        short when the command ends, or fill their slots with a round that was abandoned.
+        """
+        return patron is None or patron in self.patrons
 
     @property
     def defending_position(self) -> int | None:
@@ -207,11 +216,14 @@ class Message(NamedTuple):
 class WorkerRow(NamedTuple):
     name: str
     host: str
-    attached: bool
+    patron: str | None
     slots: int
     queues: list[str]
     serves: list[dict[str, Any]]  # scorer, version and target
     started_at: datetime
+
+    def takes(self, round: RoundRow) -> bool:
+        return round.queue in self.queues and round.admits(self.patron)
 
 
 @functools.lru_cache(maxsize=64)

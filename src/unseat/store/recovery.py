@@ -7,7 +7,7 @@ from unseat.store.database import Connection
 from unseat.store.locks import lock_round
 from unseat.store.records import Message, RoundRow
 from unseat.store.settling import Mishap, record_mishaps
-from unseat.store.tickets import Tally, advance, drop_tickets, issue_tickets
+from unseat.store.tickets import TAKES, Tally, advance, drop_tickets, issue_tickets
 from unseat.store.transitions import stop_round
 
 #: A message is sent again after this long, then at intervals that double up to the longest.
@@ -118,6 +118,7 @@ def _resend_tickets(connection: Connection, round: RoundRow, queue_is_empty: boo
         f"""
         UPDATE tickets SET sends = sends + 1, sent_at = statement_timestamp()
         WHERE round_id = %(round)s AND holder IS NULL AND {_is_due("sent_at", "sends")}
+          AND EXISTS (SELECT FROM rounds r, workers w WHERE r.id = %(round)s AND {TAKES})
         RETURNING id::text
         """,
         {"round": round.id, "empty": queue_is_empty},

@@ -12,7 +12,7 @@ from typing import Any
 
 from unseat.errors import InputError
 from unseat.scoring.values import encode, key_of
-from unseat.store.database import Connection, short_key
+from unseat.store.database import Connection, array, short_key
 from unseat.store.history import get_round
 from unseat.store.locks import hold_off_pruning, lock_family, lock_study
 from unseat.store.memos import put_blobs
@@ -89,6 +89,7 @@ def submit_round(
     spool: Spool,
     blobs: Mapping[str, bytes],
     fingerprint: str | None,
+    patron: str,
 ) -> Submitted:
     """Make the round, or join the open one that has the same candidates and spec.
 
@@ -99,7 +100,15 @@ def submit_round(
     digest = key_of(spool.keys.hexdigest(), fixed)
     existing = _find_round(connection, study_name, spool.round_id, digest)
     if existing is not None:
-        return _resume(connection, existing, spec, resumed=existing != spool.round_id)
+        lock_family(connection, spec.family)
+        connection.execute(
+            "UPDATE rounds SET timeout = %s, max_concurrency = %s "
+            "WHERE id = %s AND ended_at IS NULL",
+            (spec.timeout, spec.max_concurrency, existing),
+        )
+        return Submitted(
+            *join_round(connection, existing, spec, patron), existing != spool.round_id
+        )
 
     size = _copy_entries(connection, spool)
     study_id, number = _number_round(connection, study_name)
@@ -111,6 +120,7 @@ def submit_round(
         "number": number,
         "state": "pinning",
         "digest": digest,
+        "patrons": array([patron]),
         "submitted": spool.count,
         "remaining": spool.count + (spool.baseline_position == BASELINE_POSITION),
         "baseline_position": spool.baseline_position,
@@ -128,6 +138,24 @@ def submit_round(
     return Submitted(round, advance(connection, round), resumed=False)
 
 
+def join_round(
+    connection: Connection, round_id: int, spec: Spec, patron: str
+) -> tuple[RoundRow, list[Message]]:
+    """Let a client's own workers take a round that is already open."""
+    lock_family(connection, spec.family)
+    connection.execute(
+        "UPDATE rounds SET patrons = array_remove(patrons, %(patron)s::uuid) || %(patron)s::uuid "
+        "WHERE id = %(round)s AND ended_at IS NULL",
+        {"patron": patron, "round": round_id},
+    )
+    # Its messages may have gone with the broker; a new ticket costs less than finding out.
+    connection.execute("DELETE FROM tickets WHERE round_id = %s AND holder IS NULL", (round_id,))
+    round = get_round(connection, round_id)
+    if round is None:
+        raise InputError("The study was deleted just now. Run the command again.")
+    return round, advance(connection, round)
+
+
 def _find_round(connection: Connection, study_name: str, round_id: int, digest: str) -> int | None:
     row = connection.execute(
         """
@@ -135,24 +163,12 @@ def _find_round(connection: Connection, study_name: str, round_id: int, digest: 
         UNION ALL
         SELECT r.id FROM studies s JOIN rounds r ON r.study_id = s.id
         WHERE s.name = %s AND r.ended_at IS NULL AND r.digest = %s
+          -- Not one that a later round has left unable to promote.
+          AND (r.advisory OR r.epoch = s.epoch OR (r.state = 'pinning' AND r.number = s.rounds))
         """,
         (round_id, study_name, digest),
     ).fetchone()
     return row[0] if row else None
-
-
-def _resume(connection: Connection, round_id: int, spec: Spec, *, resumed: bool) -> Submitted:
-    lock_family(connection, spec.family)
-    connection.execute(
-        "UPDATE rounds SET timeout = %s, max_concurrency = %s WHERE id = %s AND ended_at IS NULL",
-        (spec.timeout, spec.max_concurrency, round_id),
-    )
-    # Its messages may have gone with the broker; a new ticket costs less than finding out.
-    connection.execute("DELETE FROM tickets WHERE round_id = %s AND holder IS NULL", (round_id,))
-    round = get_round(connection, round_id)
-    if round is None:
-        raise InputError("The study was deleted just now. Run the command again.")
-    return Submitted(round, advance(connection, round), resumed)
 
 
 def _copy_entries(connection: Connection, spool: Spool) -> int:

@@ -148,6 +148,7 @@ class Round(Table, table=True):
     number: int
     state: str
     digest: str  # of the candidates and the spec: the same command finds its open round by it
+    patrons: list[UUID] = _column(sa.ARRAY(sa.Uuid))  # the clients whose own workers may take it
 
     # What was asked for; records.Spec explains each.
     scorer: str
@@ -281,7 +282,8 @@ class Worker(Table, table=True):
     id: UUID = Field(primary_key=True)
     name: str
     host: str
-    attached: bool  # it ends with the command that started it
+    # The client that started it, whose rounds alone it takes. Null for a standing worker.
+    patron: UUID | None
     slots: int
     target_connections: int
     queues: list[str] = _column(_TEXTS)

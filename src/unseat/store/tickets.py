@@ -16,16 +16,22 @@ from unseat.store.records import Message, RoundRow
 #: Less work than this is not worth a message of its own.
 SHORTEST_TASK_SECONDS = 0.02
 
+#: The live worker `w` would take the round `r`.
+TAKES = """
+    r.queue = ANY (w.queues) AND (w.patron IS NULL OR w.patron = ANY (r.patrons))
+    AND w.lease_until > statement_timestamp()
+"""
 # How many slots a round may fill. Rounds on one target split its connections between them.
-WINDOW = """
+_WINDOW = f"""
     SELECT greatest(1, least(
         coalesce(sum(w.slots), 1), r.max_concurrency,
         CASE WHEN r.target IS NOT NULL THEN max(w.target_connections) / greatest(1, (
             SELECT count(*) FROM rounds other
             WHERE other.ended_at IS NULL AND other.target = r.target
-              AND EXISTS (SELECT FROM tickets WHERE round_id = other.id)))
+              AND EXISTS (SELECT FROM tickets WHERE round_id = other.id)
+              AND EXISTS (SELECT FROM rounds r, workers w WHERE r.id = other.id AND {TAKES})))
         END))::int AS slots
-    FROM workers w WHERE r.queue = ANY (w.queues) AND w.lease_until > statement_timestamp()
+    FROM workers w WHERE {TAKES}
 """
 
 
@@ -62,7 +68,7 @@ def issue_tickets(connection: Connection, round_ids: Sequence[int]) -> list[Mess
                    ELSE least(room.slots - held.tickets, ready.tasks - held.queued) END AS tickets
             FROM rounds r
             LEFT JOIN contexts c ON c.id = r.context_id,
-            LATERAL ({WINDOW}) room,
+            LATERAL ({_WINDOW}) room,
             LATERAL (SELECT count(*) AS tickets, count(*) FILTER (WHERE holder IS NULL) AS queued
                      FROM tickets WHERE round_id = r.id) held,
             LATERAL (SELECT ceil((r.unseen + count(*)) * least(1, c.pace / %(shortest)s)) AS tasks
@@ -92,7 +98,7 @@ def take_ticket(
         f"""
         UPDATE tickets t
         SET holder = %s, lease_until = clock_timestamp() + make_interval(secs => %s)
-        FROM rounds r, LATERAL ({WINDOW}) room
+        FROM rounds r, LATERAL ({_WINDOW}) room
         WHERE t.id = %s AND t.holder IS NULL AND t.round_id = %s AND r.id = t.round_id
         RETURNING room.slots
         """,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from unseat.scorers.commands import processes
 from unseat.scorers.commands.snapshots import Tree, stored_tree, take_snapshot, write_tree
 from unseat.scorers.problem_keys import Keys, Stored, refuse_path_on_a_worker
 from unseat.scoring.options import PutBlob
+from unseat.settings import SCRATCH
 
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
 
@@ -58,7 +60,9 @@ class Workspace:
 
 @contextlib.contextmanager
 def workspace(keys: CommandKeys) -> Iterator[Workspace]:
-    with tempfile.TemporaryDirectory(prefix="unseat-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix="unseat-", dir=os.environ.get(SCRATCH), ignore_cleanup_errors=True
+    ) as scratch:
         space = Workspace(keys, Path(scratch).resolve())
         space.root.mkdir()
         (space.scratch / "tmp").mkdir()

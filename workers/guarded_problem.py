@@ -1,0 +1,34 @@
+"""One problem object serves many calls, so what a scorer does to it must not reach the next."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from time import monotonic_ns
+from typing import Any
+
+_FREE_NANOSECONDS = 20_000
+
+
+class GuardedProblem:
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self._original = None
+        self._check_cost = self._unchecked = 0
+        # One that cannot be copied and compared, such as one that holds arrays, goes unguarded.
+        with contextlib.suppress(Exception):
+            if (original := copy.deepcopy(value)) == value:
+                self._original = original
+
+    def undo_changes(self, call_nanoseconds: int) -> None:
+        """Check after every call, unless that would add over a tenth to a very quick scorer."""
+        self._unchecked += call_nanoseconds
+        if self._original is None or self._check_cost > _FREE_NANOSECONDS + self._unchecked / 10:
+            return
+        began, is_intact = monotonic_ns(), False
+        with contextlib.suppress(Exception):
+            is_intact = bool(self.value == self._original)
+        if is_intact:
+            self._check_cost, self._unchecked = monotonic_ns() - began, 0
+        else:
+            self.value, self._check_cost = copy.deepcopy(self._original), 0
