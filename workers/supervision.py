@@ -1,4 +1,4 @@
-"""Watching a scorer process through one claim: its timeout, its time slice and its questions."""
+"""Watching a scorer process through one claim: its timeout and its time slice."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from unseat.errors import Drifted, UnseatError
 from unseat.store.claims import TASK_SECONDS, Claim, Item
 from unseat.store.database import Database
 from unseat.store.history import get_entry, get_fingerprint
-from unseat.store.memos import get_blob, get_memos, put_memos
 from unseat.store.records import Message, Place
 from unseat.store.settling import Measured, Mishap, Report, settle
+from unseat.workers.answers import Answers
 from unseat.workers.catalog import Service
 from unseat.workers.pool import Member
 from unseat.workers.process import ProcessDied, ScorerProcess, result_of
@@ -43,7 +43,7 @@ class Supervision:
     ) -> None:
         self._database = database
         self._sender = sender
-        self._targets = targets
+        self._answers = Answers(database, claim.round, targets)
         self._service = service
         self._claim = claim
         self._round = claim.round
@@ -262,21 +262,7 @@ class Supervision:
     def _answer(self, question: dict[str, Any]) -> None:
         began = monotonic_ns()
         try:
-            self._process.answer(self._look_up(question["ask"], *question["with"]))
+            self._process.answer(self._answers.to(question["ask"], *question["with"]))
         except UnseatError as error:
             self._process.answer(b"", str(error))
         self._waited += monotonic_ns() - began
-
-    def _look_up(self, what: str, subject: Any, ttl: float | None = None) -> bytes:
-        if what == "get_blob":
-            return self._database.read(get_blob, subject)
-        if what == "target_url":
-            if subject != self._service.target:
-                raise UnseatError(f"The scorer asked for {subject!r}, which is not its target.")
-            return self._targets[subject].encode()
-        # A round that must measure afresh gets nothing from the memos, and adds nothing.
-        if what == "memo_get" and self._round.shares_scores:
-            return json.dumps(self._database.read(get_memos, subject)).encode()
-        if what == "memo_put" and self._round.shares_scores:
-            self._database.read(put_memos, subject, ttl)
-        return b"{}"
