@@ -74,3 +74,8 @@ def test_a_front_of_thousands_is_what_its_definition_says(axes, monkeypatch):
     expected = by_definition(points)
     assert 1024 < len(expected) < len(points)
     assert front_of(points) == expected
+
+
+def test_axes_given_as_a_dict_keep_their_directions():
+    scored = [(cost, Score(0, metrics={"cost": cost})) for cost in (3, 1, 2)]
+    assert [cost for cost, _ in pareto_front(scored, {"cost": "min"})] == [1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from typing import TypeAlias, TypeVar
 
@@ -14,7 +14,7 @@ from unseat.scoring.axes import Axis, parse_axis
 from unseat.scoring.score import Score
 
 C = TypeVar("C")
-AxesSpec: TypeAlias = str | Iterable[str | tuple[str, str]]
+AxesSpec: TypeAlias = str | Mapping[str, str] | Iterable[str | tuple[str, str]]
 
 _HELD = 50_000  # points read before the beaten ones are dropped
 _RIVALS = 1024  # points that are compared with all the others at once, one bit each
@@ -24,8 +24,8 @@ _SLICE = 4096  # points whose bit sets stay in the CPU's cache
 def pareto_front(scored: Iterable[tuple[C, Score]], axes: AxesSpec) -> list[tuple[C, Score]]:
     """The feasible pairs that no other beats on one axis while matching it on the rest.
 
-    `axes` is `"accuracy:max,cost:min"`, or a list of such axes. Equal points all stay, and the
-    input's order is kept. The input is streamed: memory follows the size of the front.
+    `axes` is `"accuracy:max,cost:min"`, a list of such axes, or `{"cost": "min"}`. Equal points
+    all stay, and the input's order is kept. It is streamed: memory follows the front's size.
     """
     parsed = parse_axes(axes)
     held: list[tuple[C, Score]] = []
@@ -40,6 +40,8 @@ def pareto_front(scored: Iterable[tuple[C, Score]], axes: AxesSpec) -> list[tupl
 
 
 def parse_axes(axes: AxesSpec) -> list[Axis]:
+    if isinstance(axes, Mapping):
+        axes = list(axes.items())
     parsed = [parse_axis(axis) for axis in (axes.split(",") if isinstance(axes, str) else axes)]
     if not parsed:
         raise InputError("A front needs an axis. Write them like accuracy:max,cost:min.")
