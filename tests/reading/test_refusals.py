@@ -17,6 +17,7 @@ def nested(depth):
 
 BAD_CANDIDATES = {
     "cut.jsonl": ('1\n\n{"a": \n', "line 3: not valid JSON"),
+    "remark.txt": ('// May\n{"a": 1, "b": 2}\n', "line 1: not valid JSON"),
     "python.jsonl": ("{'a': 1}\n", "line 1: not valid JSON.*double quotes"),
     "keys.jsonl": ('1\n{"a": 1, "a": 2}\n', "line 2: the key 'a' appears twice"),
     "keys.json": ('[{"a": 1,\n"b": {"a": "}"},\n"a": 2}]', "line 3: the key 'a' appears twice"),

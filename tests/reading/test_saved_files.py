@@ -122,6 +122,17 @@ def test_a_column_of_both_numbers_and_text_is_announced_once(save, caplog):
     assert "line 4: the column 'price' mixes numbers and text" in message
 
 
+@pytest.mark.parametrize("above", ["", "Prices\n\n", "Prices\nof May\n\n", "sep=;\n"])
+def test_a_title_does_not_change_a_single_column_of_numbers(save, above):
+    path = save("prices.csv", above + "price\n10\n\n12.5\n")
+    assert list(read_candidates(path)) == [{"price": 10}, {"price": 12.5}]
+
+
+def test_a_word_among_a_single_columns_numbers_is_not_taken_for_its_header(save):
+    path = save("depths.csv", "depth\nauto\n2\n")
+    assert list(read_candidates(path)) == [{"depth": "auto"}, {"depth": 2}]
+
+
 def test_a_single_column_keeps_its_semicolons_and_quoted_commas(save):
     queries = ["SELECT 1;", "SELECT a, b FROM t;", "SELECT 2;"]
     path = save("queries.csv", 'query\nSELECT 1;\n"SELECT a, b FROM t;"\nSELECT 2;\n')
@@ -181,10 +192,12 @@ def test_an_array_comes_back_wherever_its_text_is_cut(values, step, indent):
         ("[1, 2]\n[3]\n", [[1, 2], [3]]),
         ('"a, b"\n"c"\n', ["a, b", "c"]),
         ("a;b\n1;2\n", [{"a": 1, "b": 2}]),
+        ("Menu\n\na,b\n1,2\n", [{"a": 1, "b": 2}]),
+        ("price\n10\n", [{"price": 10}]),
         ("", []),
     ],
 )
-def test_standard_input_is_told_by_its_first_line(monkeypatch, text, values):
+def test_standard_input_is_told_by_its_first_lines(monkeypatch, text, values):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
     assert exactly(read_candidates("-")) == exactly(values)
 

@@ -40,6 +40,19 @@ def test_every_metric_lands_in_one_vector_with_the_failing_rows(problem, model):
     }
 
 
+def test_a_template_names_a_column_in_any_letter_case(problem, tmp_path):
+    (tmp_path / "rows.csv").write_text("Word,ANSWER\nyes,yes\n")
+    assert dataset("Say {word}", problem).value == 1
+    assert "gives away the label" in dataset("Say {word} {Answer}", problem).reason
+    (tmp_path / "rows.csv").write_text("x,X,answer\nsmall,large,large\n")
+    assert (dataset("Say {x}", problem).value, dataset("Say {X}", problem).value) == (0, 1)
+
+
+def test_a_missing_problem_names_the_option_and_the_keys():
+    with pytest.raises(InputError, match="needs a --problem, whose keys are data, label"):
+        dataset("Say {n}", None)
+
+
 def test_ten_more_rows_cost_ten_calls_and_another_metric_costs_none(problem, model, tmp_path):
     dataset("Say {n}", problem)
     write_rows(tmp_path / "rows.csv", 14)

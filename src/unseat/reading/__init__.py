@@ -1,10 +1,11 @@
 """Users' files, as people save them. Every fault is an InputError that names its place."""
 
-from unseat.reading.files import read_candidate, read_candidates, read_rows, read_value
+from unseat.reading.files import file_of, read_candidate, read_candidates, read_rows, read_value
 from unseat.reading.sizes import parse_size
 from unseat.reading.text import read_text
 
 __all__ = [
+    "file_of",
     "parse_size",
     "read_candidate",
     "read_candidates",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import tomllib
@@ -14,8 +15,10 @@ from unseat.errors import InputError
 from unseat.limits import MAX_CANDIDATE_BYTES
 from unseat.reading import json_values, tables
 from unseat.reading.text import StrPath, fault, log, name_of, read_blocks, read_text, split_lines
+from unseat.scoring.values import artifact_key
 
 _LAYOUTS = {".csv": "table", ".tsv": "table", ".jsonl": "lines", ".ndjson": "lines"}
+_LINES_TO_GO_BY = 10
 _PATCHES = {".patch", ".diff"}
 _DESKTOP_LITTER = {"thumbs.db", "desktop.ini"}
 
@@ -34,6 +37,17 @@ def read_candidates(path: StrPath) -> Iterator[Any]:
     else:
         records = _json_records(layout, blocks, name)
     return (value for _, value in records)
+
+
+def file_of(candidate: Any, path: StrPath) -> Path | None:
+    """Which file holds the candidate, if `path` is a folder of candidates and one still does."""
+    if path == "-" or not os.path.isdir(path):
+        return None
+    with contextlib.suppress(InputError):  # the folder may have changed since it was scored
+        key = artifact_key(candidate)
+        files = _files_in(Path(path), notify=False)
+        return next((file for file in files if artifact_key(_read_whole(file)) == key), None)
+    return None
 
 
 def read_candidate(path: StrPath) -> Any:
@@ -110,10 +124,14 @@ def _layout_of(head: str, *, may_be_table: bool) -> str:
     first, _, rest = head.strip().partition("\n")
     if first.startswith("["):
         return "lines" if rest and json_values.is_json(first) else "array"
-    if first.startswith("{") or json_values.is_json(first):
+    if first.startswith("{") or json_values.is_json(first) or not (may_be_table and rest):
         return "lines"
-    is_delimited = any(delimiter in first for delimiter in tables.DELIMITERS)
-    return "table" if may_be_table and rest and is_delimited else "lines"
+    # Below a title, or in a single column, the first line has no delimiter to go by.
+    below = [line.strip() for line in rest.split("\n", _LINES_TO_GO_BY)[:_LINES_TO_GO_BY]]
+    cells = [first, *(line for line in below if not line.startswith(("{", "[", '"')))]
+    is_delimited = any(delimiter in line for line in cells for delimiter in tables.DELIMITERS)
+    is_one_column = first.strip().isidentifier() and tables.is_number(below[0])
+    return "table" if is_delimited or is_one_column else "lines"
 
 
 def _json_records(layout: str, blocks: Iterator[str], name: str) -> Iterator[tuple[int, Any]]:
@@ -122,7 +140,7 @@ def _json_records(layout: str, blocks: Iterator[str], name: str) -> Iterator[tup
     return json_values.parse_lines(split_lines(blocks, name), name)
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def _files_in(folder: Path, *, notify: bool = True) -> Iterator[Path]:
     try:
         names = sorted(os.listdir(folder))
     except OSError as error:
@@ -130,10 +148,10 @@ def _files_in(folder: Path) -> Iterator[Path]:
     for name in names:
         if name.startswith(".") or name.lower() in _DESKTOP_LITTER:
             continue
-        if (folder / name).is_dir():
-            log.warning("%s is a folder, so it is no candidate.", folder / name)
-        else:
+        if not (folder / name).is_dir():
             yield folder / name
+        elif notify:
+            log.warning("%s is a folder, so it is no candidate.", folder / name)
 
 
 def _read_whole(path: StrPath) -> Any:

@@ -13,6 +13,7 @@ from typing import Any
 
 from unseat.errors import InputError
 from unseat.limits import MAX_CANDIDATE_BYTES
+from unseat.plurals import many
 from unseat.reading.text import fault, log, over_limit
 
 DELIMITERS = ",;\t"
@@ -47,7 +48,7 @@ def parse_table(
     header_line, header = top[start]
     if start:
         log.warning("%s: the header is on line %d; what is above is skipped.", name, header_line)
-    if all(_NUMBER.fullmatch(cell.strip()) for cell in header):
+    if all(is_number(cell) for cell in header):
         raise fault(name, header_line, "numbers stand where the header should. Add column names.")
     columns = respell([cell.strip() for cell in header], required, optional, name, header_line)
     while not columns[-1]:
@@ -111,6 +112,10 @@ def respell(
             found = ", ".join(repr(other[:40]) for other in respelled[:20])
             raise fault(name, line, f"there is no column {column!r} among {found}. Add it.")
     return respelled
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip()) is not None
 
 
 def _fold(column: str) -> str:
@@ -180,14 +185,26 @@ def _find_header(top: list[Row], required: Sequence[str]) -> int:
         if any(matches):
             return matches.index(max(matches))
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in top]
+    if max(filled) == 1:
+        return _header_of_one_column(top)
     widest = filled.index(max(filled))
     line, header = top[widest]
-    if widest == 0 or any(_NUMBER.fullmatch(cell.strip()) for cell in header):
+    if widest == 0 or any(is_number(cell) for cell in header):
         return 0
     is_one_cell = all(filled[index] == 1 and top[index][1][0] for index in range(widest))
     is_set_apart = line > top[widest - 1][0] + 1 and filled[widest - 1] < filled[widest]
     has_rows = widest + 1 < len(top) and all(len(row) == len(header) for _, row in top[widest:])
     return widest if has_rows and (is_one_cell or is_set_apart) else 0
+
+
+def _header_of_one_column(top: list[Row]) -> int:
+    """Only numbers show where it is: it is the text just above them, set apart from a title."""
+    cells = ["".join(cells).strip() for _, cells in top]
+    last = next((index for index, cell in enumerate(cells) if is_number(cell)), 0) - 1
+    if last < 1 or not all(map(is_number, cells[last + 1 :])):
+        return 0
+    is_set_apart = top[last][0] > top[last - 1][0] + 1
+    return last if is_set_apart or cells[:last] == ["sep="] else 0
 
 
 def _wrong_width(found: int, width: int) -> str:
@@ -196,7 +213,7 @@ def _wrong_width(found: int, width: int) -> str:
         if found > width
         else "Add the missing cells, even if they are empty."
     )
-    return f"the row has {found} cell{'s' * (found != 1)} but the header has {width}. {fix}"
+    return f"the row has {many(found, 'cell')} but the header has {width}. {fix}"
 
 
 def _typed(cell: str, name: str, line: int) -> Any:

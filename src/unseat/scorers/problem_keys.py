@@ -27,6 +27,8 @@ K = TypeVar("K", bound=Keys)
 
 def read_keys(kind: type[K], values: Any, where: str = "problem") -> K:
     known = list(kind.model_fields)
+    if values is None and where == "problem":
+        raise InputError(f"This scorer needs a --problem, whose keys are {', '.join(known)}.")
     if not isinstance(values, Mapping):
         raise InputError(f"{where} must be an object. Its keys are {', '.join(known)}.")
     for key in values:

@@ -16,7 +16,7 @@ def render(template: str, values: Mapping[str, Any]) -> str:
     """One pass, so braces inside a value stay as they are."""
 
     def fill(match: re.Match[str]) -> str:
-        name = match[1] or match[2]
+        name = _column(match[1] or match[2] or "", values)
         return as_text(values[name]) if name in values else match[0]
 
     return _BRACED.sub(fill, template)
@@ -24,10 +24,16 @@ def render(template: str, values: Mapping[str, Any]) -> str:
 
 def placeholders(template: str, columns: Collection[str]) -> list[str]:
     """The columns that a template names, and whatever else in it looks like such a name."""
-    names = (double or single for double, single in _BRACED.findall(template))
+    names = (_column(double or single, columns) for double, single in _BRACED.findall(template))
     return [name for name in dict.fromkeys(names) if name in columns or name.isidentifier()]
 
 
 def count_tokens(text: str) -> int:
     """An estimate that needs no model's vocabulary, and so is the same on every worker."""
     return len(_TOKEN.findall(text))
+
+
+def _column(name: str, columns: Collection[str]) -> str:
+    """The column of that name, or else the only one that differs from it in letter case alone."""
+    alike = [column for column in columns if column.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
