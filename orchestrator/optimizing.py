@@ -19,6 +19,7 @@ from unseat.orchestrator.plans import Plan
 from unseat.orchestrator.results import RoundResult, pair_as_dict
 from unseat.orchestrator.rounds import Round
 from unseat.orchestrator.session import Session
+from unseat.plurals import many
 from unseat.scoring.axes import Axis
 from unseat.scoring.options import options_of
 from unseat.scoring.problems import rebuild_problem
@@ -59,16 +60,16 @@ class Limits:
         if self.target is not None and best and best.value >= self.target:
             return "target", f"{best.value:.10g} reaches the target of {self.target:.10g}."
         if self.patience and run.steps - run.last_promotion >= self.patience:
-            return "patience", f"{_rounds(self.patience)} in a row promoted nothing."
+            return "patience", f"{many(self.patience, 'round')} in a row promoted nothing."
         if self.max_rounds and run.steps >= self.max_rounds:
-            return "max_rounds", f"The limit of {_rounds(self.max_rounds)} is reached."
+            return "max_rounds", f"The limit of {many(self.max_rounds, 'round')} is reached."
         if self.max_measurements and run.spent >= self.max_measurements:
             return "max_measurements", f"All {self.max_measurements:,} measurements are spent."
         if self.max_seconds and seconds >= self.max_seconds:
             return "max_seconds", f"The time limit of {self.max_seconds:g} s is reached."
         is_bounded = self.max_rounds or self.patience or self.max_seconds
         if not is_bounded and run.steps - run.last_measurement >= STALLED_ROUNDS:
-            return "stalled", f"{_rounds(STALLED_ROUNDS)} in a row measured nothing new."
+            return "stalled", f"{many(STALLED_ROUNDS, 'round')} in a row measured nothing new."
         return None
 
 
@@ -136,7 +137,7 @@ class Loop:
             log.warning(
                 "This run had already ended, after %s. Raise a limit to go on, or begin again "
                 "with --restart (in Python, restart=True).",
-                _rounds(run.steps),
+                many(run.steps, "round"),
             )
         last = self._last.round if self._rounds and self._last else None
         number = last or (run.rounds[-1].number if run.rounds else 0)
@@ -205,7 +206,3 @@ def _axes(pareto: AxesSpec | None, plan: Plan) -> list[Axis]:
     from unseat.scoring.pareto import parse_axes
 
     return parse_axes(pareto)
-
-
-def _rounds(count: int) -> str:
-    return f"{count:,} round{'' if count == 1 else 's'}"

@@ -6,14 +6,18 @@ import collections
 import contextlib
 import dataclasses
 import heapq
+import itertools
 import math
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from unseat.errors import InputError, UnseatError
+from unseat.orchestrator.disk_sort import DiskSort
+from unseat.orchestrator.results import pair_as_dict
 from unseat.orchestrator.stored import StoredStudy
-from unseat.scoring.axes import Axis, parse_axis
+from unseat.scoring.axes import parse_axis
 from unseat.scoring.pareto import AxesSpec, pareto_front, parse_axes
 from unseat.scoring.rule import Rule
 from unseat.scoring.score import Score, Scored
@@ -23,7 +27,9 @@ from unseat.store.database import Connection
 from unseat.store.records import StudyRow
 from unseat.store.standings import Standing, get_bodies, stream_standings
 
-DEFAULT_TOP = 1000
+_Ranked = tuple[Standing, Score]
+
+_PAGE = 1000
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,8 @@ class Ranking:
             "require": self.require,
             "feasible": self.feasible,
             "infeasible": self.infeasible,
-            "ranking": _as_dicts(self.ranking),
-            **({} if self.front is None else {"front": _as_dicts(self.front)}),
+            "ranking": list(map(pair_as_dict, self.ranking)),
+            **({} if self.front is None else {"front": list(map(pair_as_dict, self.front))}),
         }
 
 
@@ -63,7 +69,7 @@ def rank(
     require: str | Iterable[str] | None = None,
     tie_break: str | tuple[str, str] | None = None,
     pareto: AxesSpec | None = None,
-    top: int | None = DEFAULT_TOP,
+    top: int | None = 1000,
 ) -> Ranking:
     """Rank the distinct candidates of the study's current context.
 
@@ -72,11 +78,37 @@ def rank(
     """
     if top is not None and top < 1:
         raise InputError(f"top must be 1 or more, not {top}.")
-    asked = {"objective": objective, "require": require, "tie_break": tie_break}
-    given = Rule.parse(objective, require, tie_break=tie_break)
-    changes = {part: getattr(given, part) for part, value in asked.items() if value is not None}
-    axes = None if pareto is None else parse_axes(pareto)
-    return study._session.database.read(_rank, study.row(), changes, axes, top)
+    rule = _rule(study, objective, require, tie_break)
+    return study._session.database.read(_rank, study.row(), rule, pareto, top, None)
+
+
+@contextlib.contextmanager
+def rank_all(
+    study: StoredStudy,
+    *,
+    objective: str | None,
+    require: Iterable[str] | None,
+    tie_break: str | None,
+    pareto: AxesSpec | None,
+) -> Iterator[tuple[Ranking, Iterator[Scored]]]:
+    """As `rank`, with a stream of every feasible candidate, best first, in bounded memory."""
+    database, rule = study._session.database, _rule(study, objective, require, tie_break)
+    with tempfile.TemporaryFile() as scratch:
+        everything: DiskSort[_Ranked] = DiskSort(scratch)
+        ranking = database.read(_rank, study.row(), rule, pareto, 1, everything)
+        ordered = everything.highest_first()
+        pages = iter(lambda: list(itertools.islice(ordered, _PAGE)), [])
+        yield ranking, (pair for page in pages for pair in database.read(_with_candidates, page))
+
+
+def standing_rule(connection: Connection, study: StudyRow) -> Rule:
+    """The study's own rule. One that stopped its round, as a misspelt metric does, is not it."""
+    pinned = history.get_round(connection, study.pinned_by) if study.pinned_by else None
+    if pinned and pinned.bad_input:
+        rounds = reversed(history.list_rounds(connection, study.id))
+        decided = (round for round in rounds if round.state == "decided" and not round.advisory)
+        pinned = next((round for round in decided if round.context_id == study.context_id), None)
+    return pinned.ranking if pinned else Rule()
 
 
 class Leaders:
@@ -87,10 +119,10 @@ class Leaders:
         self._tie_break = parse_axis(rule.tie_break) if rule.tie_break else None
         self._incumbent_key = incumbent_key
         self._top = top or math.inf
-        self._heap: list[tuple[Any, tuple[Standing, Score]]] = []
+        self._heap: list[tuple[Any, _Ranked]] = []
         self.feasible = self.infeasible = 0
 
-    def watch(self, scored: Iterable[tuple[Standing, Score]]) -> Iterator[tuple[Standing, Score]]:
+    def watch(self, scored: Iterable[_Ranked]) -> Iterator[_Ranked]:
         """Pass on each feasible pair, with its Score as ranked."""
         for standing, raw in scored:
             pair = standing, self._rule.apply(raw)
@@ -102,29 +134,43 @@ class Leaders:
             keep(self._heap, (self.merit(pair), pair))
             yield pair
 
-    def merit(self, pair: tuple[Standing, Score]) -> tuple[float, ...]:
+    def merit(self, pair: _Ranked) -> tuple[float, ...]:
         standing, score = pair
         preference = self._tie_break.gain(score) if self._tie_break else 0
         is_incumbent = standing.key == self._incumbent_key
         return score.value, is_incumbent, preference, -standing.round_number, -standing.position
 
-    def best(self) -> list[tuple[Standing, Score]]:
+    def best(self) -> list[_Ranked]:
         return [pair for _, pair in sorted(self._heap, reverse=True)]
+
+
+def _rule(
+    study: StoredStudy,
+    objective: str | Mapping[str, float] | None,
+    require: str | Iterable[str] | None,
+    tie_break: str | tuple[str, str] | None,
+) -> Rule:
+    asked = {"objective": objective, "require": require, "tie_break": tie_break}
+    given = Rule.parse(objective, require, tie_break=tie_break)
+    changes = {part: getattr(given, part) for part, value in asked.items() if value is not None}
+    return dataclasses.replace(study._session.database.read(standing_rule, study.row()), **changes)
 
 
 def _rank(
     connection: Connection,
     study: StudyRow,
-    changes: Mapping[str, Any],
-    axes: Sequence[Axis] | None,
+    rule: Rule,
+    pareto: AxesSpec | None,
     top: int | None,
+    everything: DiskSort[_Ranked] | None,
 ) -> Ranking:
-    pinned = history.get_round(connection, study.pinned_by) if study.pinned_by else None
-    rule = dataclasses.replace(pinned.ranking if pinned else Rule(), **changes)
+    axes = None if pareto is None else parse_axes(pareto)
     incumbent = history.get_entry(connection, study.seat)
     leaders = Leaders(rule, incumbent.key if incumbent else None, top)
     with contextlib.closing(stream_standings(connection, study)) as standings:
         ranked = leaders.watch(standings)
+        if everything:
+            ranked = everything.watch(ranked, leaders.merit)
         front = sorted(pareto_front(ranked, axes), key=leaders.merit, reverse=True) if axes else []
         collections.deque(ranked, maxlen=0)  # with no front to find, nothing has read it yet
     best = leaders.best()
@@ -141,14 +187,8 @@ def _rank(
     )
 
 
-def _with_candidates(
-    connection: Connection, pairs: Sequence[tuple[Standing, Score]]
-) -> list[Scored]:
+def _with_candidates(connection: Connection, pairs: Sequence[_Ranked]) -> list[Scored]:
     bodies = get_bodies(connection, [standing.place for standing, _ in pairs])
     if len(bodies) < len(pairs):
         raise UnseatError("The study was deleted while it was being ranked.")
     return [(decode(bodies[standing.place]), score) for standing, score in pairs]
-
-
-def _as_dicts(pairs: Sequence[Scored]) -> list[dict[str, Any]]:
-    return [{"candidate": candidate, **score.as_dict()} for candidate, score in pairs]

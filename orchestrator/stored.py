@@ -58,8 +58,8 @@ class StoredStudy:
         return [Round(self._session, row) for row in self._round_rows()]
 
     def entries(self) -> Iterator[Entry]:
-        """Every submitted candidate of every round, in order, streamed."""
-        for round in self._round_rows():
+        """Every submitted candidate of every round, in order, streamed. `verify` submits none."""
+        for round in (row for row in self._round_rows() if not row.advisory):
             for row in history.stream_entries(self._session.database, round):
                 yield entry_of(round, row)
 

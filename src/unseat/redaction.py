@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+from collections.abc import Callable
 from urllib.parse import unquote
 
 _HIDDEN = "***"
@@ -35,9 +36,13 @@ def redact(text: str) -> str:
     return text
 
 
-def printable(text: str) -> str:
+def _python_escape(character: str) -> str:
+    return character.encode("unicode_escape").decode()
+
+
+def printable(text: str, spell: Callable[[str], str] = _python_escape) -> str:
     """Text that cannot command a terminal: control characters are spelled out, newlines stay."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _CONTROL.sub(lambda match: spell(match[0]), text)
 
 
 class SafeFormatter(logging.Formatter):

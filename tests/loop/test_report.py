@@ -154,3 +154,8 @@ def test_thinning_keeps_both_ends_and_repeats_nothing(size, most):
     kept = survey.spread(range(size), most)
     assert len(set(kept)) == len(kept) == min(size, most)
     assert size == 0 or (kept[0], kept[-1]) == (0, size - 1)
+
+
+def test_a_chart_of_a_few_points_leaves_none_out():
+    assert charts.Scale.around([1], [0.25, 0.95, 0.95, 1]).holds(0.25)
+    assert not charts.Scale.around([1], [0.25, *[0.95, 1] * 20]).holds(0.25)

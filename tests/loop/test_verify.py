@@ -26,6 +26,7 @@ def test_it_lists_what_differs_exits_4_and_changes_nothing(fleet, drifting):
         (each["candidate"], each["cached"]["value"], each["measured"]["value"])
         for each in found["differences"]
     ) == [(point, point, point + 100) for point in (0, 2, 4, 6, 8)]
+    assert [entry.candidate for entry in study.entries()] == [*range(10), 4]
     again = study.submit(range(10)).wait()
     assert (again.counts.cached, again.incumbent[0], again.promoted) == (10, 9, False)
 

@@ -1,9 +1,14 @@
+import io
 import json
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from unseat import InputError, rank
+from unseat import InputError, rank, write_report
+from unseat.orchestrator import disk_sort
 
 STATED = f"{Path(__file__).with_name('fleet_scorers.py')}:stated"
 
@@ -100,13 +105,34 @@ def test_scores_of_an_earlier_context_are_left_out(open_study):
     assert [(c, score.value) for c, score in rank(moved).ranking] == [(BEST, 90), (CHEAP, 10)]
 
 
-def test_a_ranking_over_many_pages_is_the_sorted_list(open_study):
+def test_a_ranking_over_many_pages_is_the_sorted_list(open_study, fleet):
     points = [{"gain": n * 7919 % 500, "cost": n} for n in range(4500)]
     many = open_study("many")
     many.submit(points).wait()
     expected = sorted(points, key=lambda point: -point["gain"])
     assert candidates(rank(many, top=None).ranking) == expected
     assert candidates(rank(many, top=30).ranking) == expected[:30]
+    shown = json.loads(fleet.cli("rank", "many", "--pareto", "gain", "--format", "json").stdout)
+    assert [row["candidate"] for row in shown["ranking"]] == expected
+    assert [row["candidate"] for row in shown["front"]] == expected[:9]
+
+
+@given(st.lists(st.integers(), max_size=40))
+def test_sorting_on_disk_passes_everything_on_and_then_merges_its_runs(numbers):
+    with mock.patch.multiple(disk_sort, _HELD=7, _PAGE=3):
+        sort = disk_sort.DiskSort(io.BytesIO())
+        list(sort.watch([0], key=abs))
+        assert sorted(sort.watch(numbers, key=lambda n: -n)) == sorted(numbers)
+        assert list(sort.highest_first()) == sorted(numbers)
+
+
+def test_a_misspelt_objective_does_not_become_the_studys_rule(open_study, tmp_path):
+    study = open_study("misspelt", objective="cost=-1")
+    study.submit([CHEAP, BEST]).wait()
+    with pytest.raises(InputError, match="'cots'"):
+        open_study("misspelt", objective="cots=-1").submit([FAIR]).wait()
+    assert candidates(rank(study).ranking) == [CHEAP, FAIR, BEST]
+    assert "The best value is -1" in write_report(study, tmp_path / "report.html").read_text()
 
 
 def test_a_missing_metric_is_an_error_after_which_the_store_still_answers(study, client):

@@ -9,8 +9,9 @@ import typer
 
 from unseat.cli import options
 from unseat.cli.options import OutputFormat
-from unseat.cli.output import out, print_json, safe
+from unseat.cli.output import aligned, out, print_json, safe
 from unseat.errors import InputError
+from unseat.plurals import many
 
 if TYPE_CHECKING:
     from unseat.orchestrator.upkeep import CacheStats
@@ -72,9 +73,9 @@ def prune(
         print_json(pruned.as_dict() | {"dry_run": dry_run})
         return
     counted = (
-        _many(pruned.scores, "Score"),
-        _many(pruned.memos, "memo"),
-        _many(pruned.blobs, "file"),
+        many(pruned.scores, "Score"),
+        many(pruned.memos, "memo"),
+        many(pruned.blobs, "file"),
     )
     out.print("{} {}, {} and {}.".format("Would delete" if dry_run else "Deleted", *counted))
     if pruned.deferred:
@@ -97,13 +98,13 @@ def delete(
     with connect(workers=0) as client:
         stored = client.stored(study)
         if not yes and format is OutputFormat.text and sys.stdin.isatty() and out.is_terminal:
-            question = f"Delete {safe(study)} and its {_many(stored.row().rounds, 'round')}?"
+            question = f"Delete {safe(study)} and its {many(stored.row().rounds, 'round')}?"
             typer.confirm(question, abort=True, err=True)
         rounds = stored.delete()
     if format is OutputFormat.json:
         print_json({"study": study, "deleted": True, "rounds": rounds})
     else:
-        out.print(f"{safe(study)}: deleted, with {_many(rounds, 'round')}")
+        out.print(f"{safe(study)}: deleted, with {many(rounds, 'round')}")
         out.print("  Its Scores stay cached. To free those that no study uses: unseat cache prune")
 
 
@@ -119,15 +120,14 @@ def _print_stats(found: CacheStats) -> None:
     out.print(f"store   {decimal(found.bytes)} on disk")
     if not found.scorers:
         return
-    rows = [["scores", "unused", "hits", "saved", "scorer"]]
+    rows, names = [["scores", "unused", "hits", "saved"]], ["scorer"]
     for each in found.scorers:
         counts = [f"{count:,}" for count in (each.scores, each.unused, each.hits)]
-        name = safe(f"{each.scorer} (version {each.version})")
-        rows.append([*counts, duration(each.seconds_saved), name])
-    widths = [*(max(len(row[column]) for row in rows) for column in range(4)), 0]
+        rows.append([*counts, duration(each.seconds_saved)])
+        names.append(safe(f"{each.scorer} (version {each.version})"))
     out.print()
-    for row in rows:
-        out.print("  ".join(map(str.rjust, row, widths)))
+    for line, name in zip(aligned(rows), names, strict=True):
+        out.print(f"{line}  {name}")
 
 
 def _seconds(age: str) -> float:
@@ -135,7 +135,3 @@ def _seconds(age: str) -> float:
     if unit not in _UNITS or not number.replace(".", "", 1).isdecimal():
         raise InputError(f"Cannot read the age {age!r}. Write it like 90s, 15m, 12h, 30d or 2w.")
     return float(number) * _UNITS[unit]
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

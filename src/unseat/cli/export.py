@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import enum
-import json
 import math
 import sys
 from collections.abc import Iterable
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from unseat.cli import options
-from unseat.cli.output import safe, strict_json
+from unseat.cli.output import readable_json, safe, strict_json, write_array
 
 if TYPE_CHECKING:
     from unseat.orchestrator.results import Entry
@@ -51,10 +50,8 @@ def _write_lines(entries: Iterable[Entry]) -> None:
 
 
 def _write_array(entries: Iterable[Entry]) -> None:
-    sys.stdout.write("[")
-    for index, entry in enumerate(entries):
-        sys.stdout.write(("," if index else "") + "\n" + strict_json(entry.as_dict()))
-    sys.stdout.write("\n]\n")
+    write_array(entry.as_dict() for entry in entries)
+    print()
 
 
 def _write_csv(entries: Iterable[Entry]) -> None:
@@ -74,4 +71,4 @@ def _cell(value: Any) -> Any:
         return safe(f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value)
     if isinstance(value, int | float) and not isinstance(value, bool):
         return value
-    return safe(json.dumps(json.loads(strict_json(value)), ensure_ascii=False))
+    return readable_json(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -85,6 +86,9 @@ def unseat(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As stderr does already: an accent that the locale lacks must not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     show_log()
     # A command that is told to end stops its workers and servers just as on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -19,6 +19,7 @@ from unseat.cli.options import OutputFormat
 from unseat.cli.output import err, out, print_incumbent, print_json, safe
 from unseat.cli.run import read_study_files
 from unseat.errors import InputError, UnseatError
+from unseat.plurals import many
 
 if TYPE_CHECKING:
     from unseat.orchestrator.optimizing import OptimizeResult
@@ -179,7 +180,7 @@ def _finish(result: OptimizeResult, format: OutputFormat) -> None:
     if format is OutputFormat.json:
         print_json(result.as_dict())
     else:
-        rounds = f"{result.rounds:,} round{'' if result.rounds == 1 else 's'}"
+        rounds = many(result.rounds, "round")
         verdict = ("promoted", "green") if result.promoted else ("not promoted", "yellow")
         out.print(Text.assemble(f"{safe(result.study)}, {rounds}: ", verdict, style="bold"))
         out.print(f"  stopped    {result.reason}")

@@ -5,7 +5,10 @@ from __future__ import annotations
 import json
 import logging
 import math
+import re
 import shlex
+import sys
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -23,10 +26,17 @@ out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _LONGEST_CANDIDATE = 2000
+_FRAME = re.compile(r"\n  File (.*)")
 
 
 def safe(text: object) -> str:
     return printable(str(text))
+
+
+def readable_json(value: Any) -> str:
+    """Strict JSON that keeps its accents, and has JSON's own escapes for what is not safe."""
+    text = json.dumps(_finite(value), ensure_ascii=False)
+    return printable(text, spell=lambda character: json.dumps(character).strip('"'))
 
 
 def brief(value: Any, width: int = 80) -> str:
@@ -47,6 +57,28 @@ def print_json(value: Any) -> None:
     print(strict_json(value))
 
 
+def write_array(values: Iterable[Any]) -> None:
+    """A JSON array of any length, with an item on each line."""
+    sys.stdout.write("[")
+    for index, value in enumerate(values):
+        sys.stdout.write(f"{',' if index else ''}\n{strict_json(value)}")
+    sys.stdout.write("\n]")
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Columns of numbers, for lines that end in a text which must not be wrapped."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+
+
+def telling_traceback(traceback: str | None) -> str | None:
+    """None where it has no frames, or only a built-in's on the way to a message of our own."""
+    if not traceback or not (frames := _FRAME.findall(traceback)):
+        return None
+    is_ours = "\nunseat.errors." in traceback and all("/unseat/scorers/" in f for f in frames)
+    return None if is_ours else traceback
+
+
 def print_result(result: RoundResult) -> None:
     verdict = "cancelled" if result.cancelled else "promoted" if result.promoted else "not promoted"
     heading = Text(f"{safe(result.study)}, round {result.round}: ", style="bold")
@@ -65,21 +97,27 @@ def print_incumbent(incumbent: Scored | None) -> None:
     infeasible = "" if score.feasible else f" (infeasible: {safe(score.reason)})"
     out.print(f"  value      {score.value:.10g}{infeasible}")
     if score.metrics:
-        shown = [f"{safe(name)}={brief(value, 24)}" for name, value in score.metrics.items()]
+        shown = [f"{safe(name)}={_metric(value)}" for name, value in score.metrics.items()]
         out.print(f"  metrics    {', '.join(shown[:12])}{', …' if len(shown) > 12 else ''}")
 
 
-def finish(result: RoundResult, format: OutputFormat) -> None:
-    """Print a round's result, and exit with the status that it calls for."""
+def finish(result: RoundResult, format: OutputFormat, scorer: str | None) -> None:
+    """Print a round's result, and exit with the status that it calls for.
+
+    `scorer` is given where a retry would need it, to start workers of its own.
+    """
     if format is OutputFormat.json:
         print_json(result.as_dict())
     else:
         print_result(result)
     if result.cancelled:
         raise typer.Exit(1)
+    if result.counts.infeasible and result.incumbent is None:
+        _show_why_infeasible(result)
     if not result.complete:
-        study = safe(shlex.quote(result.study))
-        err.print(f"To see the failures: unseat status {study}. To try again: unseat retry {study}")
+        again = ["unseat", "retry", result.study, *(["--scorer", scorer] if scorer else [])]
+        err.print(safe(f"To see the failures: {shlex.join(['unseat', 'status', result.study])}"))
+        err.print(safe(f"To try them again: {shlex.join(again)}"))
         raise typer.Exit(3)
 
 
@@ -96,6 +134,17 @@ class _LogHandler(logging.Handler):
 def show_log() -> None:
     logging.basicConfig(handlers=[_LogHandler()], level="WARNING")
     logging.getLogger("unseat").setLevel("INFO")
+
+
+def _metric(value: Any) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else brief(value, 24)
+
+
+def _show_why_infeasible(result: RoundResult) -> None:
+    """With no winner at all, the cause is often one mistake that every candidate shares."""
+    first = next((pair for pair in result.scored() if not pair[1].feasible), None)
+    if first and first[1].reason:
+        err.print(f"First infeasible: {brief(first[0])}: {safe(first[1].reason[:500])}")
 
 
 def _finite(value: Any) -> Any:

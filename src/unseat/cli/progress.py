@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from unseat.cli.output import brief, err, safe
+from unseat.cli.output import brief, err, safe, telling_traceback
 
 if TYPE_CHECKING:
     from unseat.orchestrator.results import Failure, RoundResult
@@ -97,6 +97,5 @@ def show_failure(failure: Failure, title: str) -> None:
         failure.position, f"position {failure.position}"
     )
     err.print(f"{title}: {failure.status} at {subject}, {brief(failure.candidate)}", style="red")
-    detail = failure.traceback if failure.traceback and "\n  File" in failure.traceback else None
-    for line in safe(detail or failure.reason).splitlines():
+    for line in safe(telling_traceback(failure.traceback) or failure.reason).splitlines():
         err.print(f"  {line}")

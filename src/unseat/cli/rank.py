@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from unseat.cli.options import Format, Objective, OutputFormat, Require, StudyName, TieBreak
-from unseat.cli.output import brief, out, print_json, safe
+from unseat.cli.output import aligned, brief, out, print_json, safe, strict_json, write_array
 
 if TYPE_CHECKING:
     from unseat.orchestrator.ranking import Ranking
     from unseat.scoring.score import Scored
 
-_ROWS = {OutputFormat.text: 20, OutputFormat.json: 1000}
+_ROWS = 20
 _CANDIDATE_CHARACTERS = 300
 
 Pareto = Annotated[
@@ -23,7 +23,7 @@ Pareto = Annotated[
 ]
 Top = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="How many to list. Default: 20, or 1,000 as JSON."),
+    typer.Option(min=1, metavar="N", help="How many to list. Default: 20, or all as JSON."),
 ]
 
 
@@ -46,19 +46,23 @@ def rank(
     """
     from unseat.orchestrator.client import connect
     from unseat.orchestrator.ranking import rank as rank_study
+    from unseat.orchestrator.ranking import rank_all
     from unseat.scoring.pareto import parse_axes
 
     axes = [] if pareto is None else parse_axes(pareto)
-    rows = top or _ROWS[format]
+    rows = top or _ROWS
+    asked: dict[str, Any] = {
+        "objective": objective,
+        "require": require or None,
+        "tie_break": tie_break,
+        "pareto": axes or None,
+    }
     with connect(workers=0) as client:
-        ranking = rank_study(
-            client.stored(study),
-            objective=objective,
-            require=require or None,
-            tie_break=tie_break,
-            pareto=axes or None,
-            top=rows,
-        )
+        if format is OutputFormat.json and top is None:
+            with rank_all(client.stored(study), **asked) as (ranking, everything):
+                _print_whole(ranking, everything)
+            return
+        ranking = rank_study(client.stored(study), top=rows, **asked)
     if format is OutputFormat.json:
         print_json(ranking.as_dict())
         return
@@ -71,6 +75,15 @@ def rank(
     on_axes = [axis.metric for axis in axes if axis.metric != "value"]
     columns = list(dict.fromkeys(on_axes + metrics))
     _print_table(ranking.front[:rows], ranking.front_origins, columns, len(ranking.front))
+
+
+def _print_whole(ranking: Ranking, everything: Iterable[Scored]) -> None:
+    from unseat.orchestrator.results import pair_as_dict
+
+    others = {key: value for key, value in ranking.as_dict().items() if key != "ranking"}
+    print(strict_json(others).removesuffix("}"), '"ranking": ', sep=", ", end="")
+    write_array(map(pair_as_dict, everything))
+    print("}")
 
 
 def _heading(ranking: Ranking) -> str:
@@ -92,8 +105,7 @@ def _print_table(
         numbers = [f"{score.value:.10g}", *(f"{read_metric(score, m):.6g}" for m in metrics)]
         where = str(position) if position >= 0 else "-"  # a baseline, or an earlier incumbent
         rows.append([str(len(rows)), *numbers, str(round), where])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    heading, *lines = ("  ".join(map(str.rjust, row, widths)) for row in rows)
+    heading, *lines = aligned(rows)
     room = max(20, out.width - len(heading) - 2) if out.is_terminal else _CANDIDATE_CHARACTERS
     out.print(f"{heading}  candidate", style="bold")
     for line, (candidate, _) in zip(lines, pairs, strict=True):

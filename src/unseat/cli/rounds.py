@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import shlex
+from typing import TYPE_CHECKING
 
 from unseat.cli import options
 from unseat.cli.options import OutputFormat
 from unseat.cli.output import finish, out, print_json, safe
 from unseat.errors import InputError
+
+if TYPE_CHECKING:
+    from unseat.orchestrator.client import Client
+    from unseat.orchestrator.stored import StoredStudy
 
 
 def wait(
@@ -27,7 +32,7 @@ def wait(
 
     with connect(workers=own_slots(scorer, workers)) as client:
         results = [wait_showing_progress(round) for round in client.stored(study).resume(scorer)]
-        finish(results[-1], format)
+        finish(results[-1], format, scorer)
 
 
 def cancel(study: options.StudyName, format: options.Format = OutputFormat.text) -> None:
@@ -67,14 +72,20 @@ def retry(
     from unseat.orchestrator.client import connect
 
     with connect(workers=own_slots(scorer, workers)) as client:
-        stored = client.stored(study)
-        if client.private_servers and scorer is None and not stored.is_served():
-            raise InputError(
-                "No worker is running for this study. To start some, name its scorer: "
-                + shlex.join(["unseat", "retry", study, "--scorer", stored.scorer])
-            )
+        stored = served_study(client, study, scorer, "retry")
         round = stored.retry(scorer, timeout=timeout, max_concurrency=max_concurrency)
-        finish(wait_showing_progress(round), format)
+        finish(wait_showing_progress(round), format, scorer)
+
+
+def served_study(client: Client, study: str, scorer: str | None, command: str) -> StoredStudy:
+    """The stored study, unless a new round of it would wait for a worker that cannot come."""
+    stored = client.stored(study)
+    if client.private_servers and scorer is None and not stored.is_served():
+        raise InputError(
+            "No worker is running for this study. To start some, name its scorer: "
+            + shlex.join(["unseat", command, study, "--scorer", stored.scorer])
+        )
+    return stored
 
 
 def own_slots(scorer: str | None, workers: int | None) -> int:

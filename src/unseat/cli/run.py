@@ -10,7 +10,7 @@ import typer
 
 from unseat.cli import options
 from unseat.cli.options import OutputFormat
-from unseat.cli.output import finish, out, print_json, safe
+from unseat.cli.output import err, finish, out, print_json, safe
 from unseat.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def run(
     """
     from unseat.cli.progress import wait_showing_progress
     from unseat.orchestrator.client import connect
-    from unseat.reading import read_candidates
+    from unseat.reading import file_of, read_candidates
 
     if detach and workers:
         raise InputError("--workers end with this command, so --detach cannot use them. Drop one.")
@@ -73,7 +73,11 @@ def run(
                 )
             _print_detached(handle.submit(rows), format)
         else:
-            finish(wait_showing_progress(handle.submit(rows)), format)
+            result = wait_showing_progress(handle.submit(rows))
+            winner = result.incumbent if result.promoted else None
+            if winner and (file := file_of(winner[0], candidates)):
+                err.print(f"The winner is in {safe(file)}")
+            finish(result, format, scorer if client.private_servers or workers else None)
 
 
 def read_study_files(problem: Path | None, baseline: Path | None) -> dict[str, Any]:

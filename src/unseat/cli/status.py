@@ -14,7 +14,7 @@ from rich.text import Text
 
 from unseat.cli import options
 from unseat.cli.options import OutputFormat
-from unseat.cli.output import brief, out, print_json, safe
+from unseat.cli.output import brief, out, print_json, safe, telling_traceback
 
 _WATCH_SECONDS = 1.0
 _ROUNDS_SHOWN = 15
@@ -103,7 +103,7 @@ def _failures(failures: list[dict[str, Any]]) -> list[RenderableType]:
         return []
     rows = [[f["position"], f["status"], brief(f["candidate"], 30), f["reason"]] for f in failures]
     table = _table("Position,Failure,Candidate,Reason", rows)
-    trace = next((f["traceback"] for f in failures if "\n  File" in (f["traceback"] or "")), None)
+    trace = next(filter(None, (telling_traceback(f["traceback"]) for f in failures)), None)
     return [table, Text(safe(trace).rstrip(), style="dim")] if trace else [table]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,8 +9,7 @@ import typer
 from unseat.cli import options
 from unseat.cli.options import OutputFormat
 from unseat.cli.output import brief, out, print_json, safe
-from unseat.cli.rounds import own_slots
-from unseat.errors import InputError
+from unseat.cli.rounds import own_slots, served_study
 
 if TYPE_CHECKING:
     from unseat.orchestrator.verifying import Difference, Verification
@@ -46,12 +44,7 @@ def verify(
     from unseat.orchestrator.client import connect
 
     with connect(workers=own_slots(scorer, workers)) as client:
-        stored = client.stored(study)
-        if client.private_servers and scorer is None and not stored.is_served():
-            raise InputError(
-                "No worker is running for this study. To start some, name its scorer: "
-                + shlex.join(["unseat", "verify", study, "--scorer", stored.scorer])
-            )
+        stored = served_study(client, study, scorer, "verify")
         found = stored.verify(
             scorer,
             sample=sample,

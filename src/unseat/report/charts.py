@@ -10,6 +10,7 @@ from typing import NamedTuple
 from unseat.report.wording import number
 
 _TICKS = 5
+_CROWD = 20  # among fewer points, none is an outlier
 _LARGEST = 1e300  # beyond this, a span overflows
 _SUFFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
@@ -32,7 +33,7 @@ class Scale:
         shown = [*filter(is_drawable, wanted)]
         if rest:
             first, third = rest[len(rest) // 4], rest[len(rest) * 3 // 4]
-            reach = 2 * (third - first) or math.inf
+            reach = (len(rest) >= _CROWD and 2 * (third - first)) or math.inf
             shown += [value for value in rest if first - reach <= value <= third + reach]
         low, high = float(min(shown, default=0)), float(max(shown, default=0))
         margin = max((high - low) * 0.06, abs(high) * 1e-9) if high > low else abs(high) * 0.1

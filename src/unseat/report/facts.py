@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from unseat.orchestrator.ranking import standing_rule
 from unseat.orchestrator.results import ranked_pair
 from unseat.orchestrator.verifying import number_in
 from unseat.report import charts
@@ -14,7 +15,6 @@ from unseat.report.charts import Chart, Mark
 from unseat.report.survey import Pair, spread, survey_study, varying_metrics
 from unseat.report.wording import number, show
 from unseat.scoring.axes import Axis
-from unseat.scoring.rule import Rule
 from unseat.scoring.score import Score, Scored
 from unseat.store import history
 from unseat.store.database import Database
@@ -45,7 +45,7 @@ class Facts:
         self.current = [r for r in self.rounds if r.context_id == study.context_id]
         self.open_rounds = sum(round.is_open for round in self.rounds)
         self.latest = next((r for r in self.rounds if r.id == study.pinned_by), self.rounds[-1])
-        self.rule: Rule = self.latest.ranking
+        self.rule = database.read(standing_rule, study)
         self.counts = sum((round.counts for round in self.rounds), Counts())
         self.spent, self.saved = database.write(measuring_seconds, study.id)
         self._context = study.context_id

@@ -1,0 +1,52 @@
+"""What the commands tell someone who is not sure what went wrong, or what won."""
+
+import csv
+import io
+import json
+import shlex
+import sys
+
+import pytest
+
+from support import scripted
+
+
+@pytest.fixture
+def run_folder(fleet, tmp_path):
+    """Scores two files with a command that prints what `code` makes of the candidate `c`."""
+
+    def run(code, study):
+        (tmp_path / "ideas").mkdir()
+        (tmp_path / "ideas/brève.txt").write_text("ab")
+        (tmp_path / "ideas/long.txt").write_text("abcd")
+        program = f"import json, sys; c = json.load(sys.stdin); print(json.dumps({code}))"
+        (tmp_path / "p.json").write_text(json.dumps({"argv": [sys.executable, "-c", program]}))
+        options = ["--scorer", "command", "--problem", "p.json", "--workers", 1, "--study", study]
+        return fleet.cli("run", "ideas", *options, cwd=tmp_path)
+
+    return run
+
+
+def test_the_winner_of_a_folder_is_named_and_a_failure_gives_a_retry_that_works(run_folder):
+    done = run_folder("1 if len(c) == 2 else sys.exit('too long')", "l'idée")
+    assert "The winner is in ideas/brève.txt\n" in done.stderr
+    assert "too long" in done.stderr
+    assert "Traceback" not in done.stderr
+    retry = shlex.split(done.stderr.splitlines()[-1].partition(": ")[2])
+    assert (done.returncode, retry) == (3, ["unseat", "retry", "l'idée", "--scorer", "command"])
+
+
+def test_a_round_with_nothing_feasible_shows_a_reason(run_folder):
+    done = run_folder("dict(value=0, feasible=False, reason='no licence')", "hopeless")
+    assert 'First infeasible: "ab": no licence' in done.stderr
+
+
+def test_text_outside_the_locale_is_escaped_and_json_in_a_sheet_stays_json(fleet):
+    candidate = {"dish": "crème\x9b\x7f\u202e"}
+    with fleet.connect(workers=1) as client:
+        client.study("accents", scripted.echo).submit([candidate]).wait()
+    ranked = fleet.cli("rank", "accents", env={"PYTHONIOENCODING": "ascii"})
+    assert (ranked.returncode, r"cr\xe8me" in ranked.stdout) == (0, True)
+    sheet = fleet.cli("export", "accents", "--format", "csv").stdout
+    [row] = csv.DictReader(io.StringIO(sheet))
+    assert (json.loads(row["candidate"]), row["candidate"].isprintable()) == (candidate, True)
