@@ -1,5 +1,6 @@
 """The manual's examples run, its commands parse, and its links and names are real."""
 
+import importlib
 import os
 import re
 import shlex
@@ -10,7 +11,6 @@ from pathlib import Path
 import pytest
 import typer.main
 
-import unseat
 from unseat.cli.main import app
 from unseat.local import private_servers
 
@@ -76,9 +76,17 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in readme] == []
 
 
-def test_the_reference_lists_the_whole_public_api():
-    reference = (ROOT / "docs/reference/api.md").read_text()
-    assert all(hasattr(unseat, name) for name in unseat.__all__)
-    assert [
-        name for name in unseat.__all__ if not re.search(rf"`(await )?{name}\b", reference)
-    ] == []
+@pytest.mark.parametrize(
+    ("module", "page"),
+    [
+        ("unseat", "reference/api.md"),
+        ("unseat.scorers", "reference/scorers.md"),
+        ("unseat.sql", "reference/sql.md"),
+        ("unseat.proposers", "how-to/optimize.md"),
+        ("unseat.integrations.optuna", "how-to/optimize.md"),
+    ],
+)
+def test_the_reference_lists_the_whole_public_api(module, page):
+    public, text = importlib.import_module(module), (ROOT / "docs" / page).read_text()
+    assert all(hasattr(public, name) for name in public.__all__)
+    assert [name for name in public.__all__ if not re.search(rf"`(await )?{name}\b", text)] == []
