@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -31,6 +32,7 @@ class Knowledge:
         self._baselines, self._calls, self._budget, self._ask = baselines, calls, budget, ask
         self._facts: dict[str, IndexFacts] = {}
         self._shapes: dict[str, Offer] = {}
+        self._affecting: dict[str, set[str]] = {query: set() for query in baselines}
         self._proven: set[str] = set()
         self._outcomes: dict[Probe, Outcome] = {
             (query, frozenset()): Outcome(baseline["cost"], [], baseline["full_scans"])
@@ -95,16 +97,13 @@ class Knowledge:
         outside = (index for _, indexes in cheaper for index in indexes if index not in chosen)
         return list(dict.fromkeys(outside))[:_MOST_PROMISING]
 
-    def variants(self, index: str) -> set[str]:
-        """The other indexes with the same first key that some plan has used."""
-        table, keys = self._shapes[index]
-        return {
-            other
-            for query in self.offers
-            for other in self.liked(query)
-            if other != index
-            and (self._shapes[other].table, self._shapes[other].keys[0]) == (table, keys[0])
-        }
+    def variants(self) -> dict[str, set[str]]:
+        """For each index that some plan has used, the others with the same first key."""
+        families: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for index in {index for query in self.offers for index in self.liked(query)}:
+            table, keys = self._shapes[index]
+            families[table, keys[0]].add(index)
+        return {index: family - {index} for family in families.values() for index in family}
 
     def redundant(self) -> set[str]:
         """Indexes that start like an existing one, and have not shown that they do more."""
@@ -127,8 +126,7 @@ class Knowledge:
         return self._calls[query] * self._outcomes[self._narrow(query, chosen)].cost
 
     def _narrow(self, query: str, offered: IndexSet) -> Probe:
-        tables = self._baselines[query]["tables"]
-        return query, frozenset(i for i in offered if can_affect(self._facts[i], tables))
+        return query, offered & self._affecting[query]
 
     def _offers_of(self, query: str, width: int, max_width: int) -> Iterable[Offer]:
         tables = self._baselines[query]["tables"]
@@ -152,6 +150,7 @@ class Knowledge:
         self._shapes |= {offer.definition: offer for offer in sorted(offers)}
         new = sorted(self._shapes.keys() - self._facts.keys())
         groups = [new[at : at + _FACTS_PER_PROBE] for at in range(0, len(new), _FACTS_PER_PROBE)]
+        by_table = defaultdict(list)
         for answer in self._ask([{"indexes": group} for group in groups]) if new else ():
             for name, entry in answer["facts"].items():
                 facts = self._facts[name] = IndexFacts(**entry)
@@ -159,3 +158,8 @@ class Knowledge:
                     self.obstacles[name] = facts.obstacle
                 elif not facts.repeats and (self._budget is None or facts.size <= self._budget):
                     self.sizes[name] = facts.size
+                    by_table[facts.table].append(name)
+        for query, baseline in self._baselines.items():
+            tables = baseline["tables"]
+            near = (name for table in tables for name in by_table[table])
+            self._affecting[query].update(n for n in near if can_affect(self._facts[n], tables))

@@ -74,14 +74,14 @@ class Search:
         """Drop one, add one, or swap one for a variant with the same first key."""
         known = self._known
         probes: list[Probe] = []
-        redundant = known.redundant()
+        redundant, variants = known.redundant(), known.variants()
         for query, all_offers in known.offers.items():
             offers = all_offers - (redundant & known.liked(query))
             probes += [(query, frozenset([index])) for index in all_offers - offers]
             probes.append((query, chosen | offers))
             for index in known.used(query, chosen):
                 probes.append((query, chosen - {index}))
-                probes.append((query, chosen - {index} | known.variants(index) - redundant))
+                probes.append((query, chosen - {index} | variants[index] - redundant))
             probes += [
                 (query, chosen | {index})
                 for index in known.promising(query, chosen)

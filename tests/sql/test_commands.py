@@ -137,6 +137,13 @@ def test_with_no_room_the_empty_set_stays(hypopg, client):
     assert (found.indexes, found.gain, found.result.incumbent[0]) == ([], 0, [])
 
 
+@pytest.mark.parametrize("sets", [[], [["t(a)"]], [["t(b)"], "nonsense ("]])
+def test_a_sweep_with_no_set_that_fits_advises_nothing(hypopg, client, sets):
+    found = tune_indexes(client, Query("q", BY_A), candidates=sets, budget=1000)
+    assert (found.indexes, found.cost) == ([], found.baseline_cost)
+    assert found.counts.infeasible == len(sets)
+
+
 def test_a_workload_with_nothing_to_plan_is_refused(hypopg, client):
     with pytest.raises(InputError, match=r'q: relation "absent"'):
         tune_indexes(client, Query("q", "TABLE absent"))
@@ -244,7 +251,7 @@ def test_settings_are_ranked_by_time_and_never_by_cost(fleet, client, reader):
     assert list(found.skipped) == ["write", "effect"]
 
 
-def test_the_settings_command_promotes_nothing_for_noise(fleet, client, tmp_path):
+def test_the_settings_command_promotes_nothing_within_the_margin(fleet, client, tmp_path):
     (tmp_path / "q.sql").write_text(BY_A)
     (tmp_path / "tried.csv").write_text("work_mem,enable_tidscan\n5MB,\n,off\n")
     done = fleet.cli(
