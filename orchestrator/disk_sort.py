@@ -6,42 +6,43 @@ import heapq
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from operator import itemgetter
-from typing import IO, Any, Generic, TypeVar
+from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
+Record = tuple[Any, ...]
 
 _HELD = 10_000
 _PAGE = 100
 
 
-class DiskSort(Generic[T]):
-    """Keeps what passes through it as sorted runs in a scratch file, and then merges them."""
+class DiskSort:
+    """Keeps a record of each item that passes, in sorted runs in a file, and then merges them.
+
+    Records are tuples of plain values, which pickle several times faster than objects do.
+    """
 
     def __init__(self, scratch: IO[bytes]) -> None:
         self._scratch = scratch
         self._runs: list[list[int]] = []
 
-    def watch(self, items: Iterable[T], key: Callable[[T], Any]) -> Iterator[T]:
-        """Pass on each item, in no order. This replaces what an earlier, broken read left."""
-        keyed = ((key(item), item) for item in items)
-        self._runs = []
-        while run := sorted(islice(keyed, _HELD), key=itemgetter(0), reverse=True):
-            self._runs.append(
-                [self._write(run[at : at + _PAGE]) for at in range(0, len(run), _PAGE)]
-            )
-            yield from (item for _, item in run)
+    def watch(self, items: Iterable[T], record: Callable[[T], Record]) -> Iterator[T]:
+        """Pass on each item. This replaces what an earlier, broken read left."""
+        items, self._runs = iter(items), []
+        while held := list(islice(items, _HELD)):
+            run = sorted(map(record, held), reverse=True)
+            pages = (run[start : start + _PAGE] for start in range(0, len(run), _PAGE))
+            self._runs.append([self._write(page) for page in pages])
+            yield from held
 
-    def highest_first(self) -> Iterator[T]:
-        merged = heapq.merge(*map(self._read, self._runs), key=itemgetter(0), reverse=True)
-        return (item for _, item in merged)
+    def highest_first(self) -> Iterator[Record]:
+        return iter(heapq.merge(*map(self._read, self._runs), reverse=True))
 
-    def _write(self, page: list[tuple[Any, T]]) -> int:
+    def _write(self, page: list[Record]) -> int:
         offset = self._scratch.tell()
         pickle.dump(page, self._scratch)
         return offset
 
-    def _read(self, offsets: list[int]) -> Iterator[tuple[Any, T]]:
+    def _read(self, offsets: list[int]) -> Iterator[Record]:
         for offset in offsets:
             self._scratch.seek(offset)
             yield from pickle.load(self._scratch)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from unseat.errors import InputError, UnseatError
-from unseat.orchestrator.disk_sort import DiskSort
+from unseat.orchestrator.disk_sort import DiskSort, Record
 from unseat.orchestrator.results import pair_as_dict
 from unseat.orchestrator.stored import StoredStudy
 from unseat.scoring.axes import parse_axis
@@ -24,7 +24,7 @@ from unseat.scoring.score import Score, Scored
 from unseat.scoring.values import decode
 from unseat.store import history
 from unseat.store.database import Connection
-from unseat.store.records import StudyRow
+from unseat.store.records import Place, StudyRow
 from unseat.store.standings import Standing, get_bodies, stream_standings
 
 _Ranked = tuple[Standing, Score]
@@ -90,15 +90,15 @@ def rank_all(
     require: Iterable[str] | None,
     tie_break: str | None,
     pareto: AxesSpec | None,
-) -> Iterator[tuple[Ranking, Iterator[Scored]]]:
-    """As `rank`, with a stream of every feasible candidate, best first, in bounded memory."""
+) -> Iterator[tuple[Ranking, Iterator[dict[str, Any]]]]:
+    """As `rank`, with a stream of the whole ranking as JSON objects, in bounded memory."""
     database, rule = study._session.database, _rule(study, objective, require, tie_break)
     with tempfile.TemporaryFile() as scratch:
-        everything: DiskSort[_Ranked] = DiskSort(scratch)
+        everything = DiskSort(scratch)
         ranking = database.read(_rank, study.row(), rule, pareto, 1, everything)
         ordered = everything.highest_first()
         pages = iter(lambda: list(itertools.islice(ordered, _PAGE)), [])
-        yield ranking, (pair for page in pages for pair in database.read(_with_candidates, page))
+        yield ranking, (row for page in pages for row in database.read(_as_rows, page))
 
 
 def standing_rule(connection: Connection, study: StudyRow) -> Rule:
@@ -140,6 +140,11 @@ class Leaders:
         is_incumbent = standing.key == self._incumbent_key
         return score.value, is_incumbent, preference, -standing.round_number, -standing.position
 
+    def record(self, pair: _Ranked) -> Record:
+        """Sorts as its merit does, which no two candidates share."""
+        standing, score = pair
+        return *self.merit(pair), standing.round_id, standing.position, score.as_dict()
+
     def best(self) -> list[_Ranked]:
         return [pair for _, pair in sorted(self._heap, reverse=True)]
 
@@ -162,7 +167,7 @@ def _rank(
     rule: Rule,
     pareto: AxesSpec | None,
     top: int | None,
-    everything: DiskSort[_Ranked] | None,
+    everything: DiskSort | None,
 ) -> Ranking:
     axes = None if pareto is None else parse_axes(pareto)
     incumbent = history.get_entry(connection, study.seat)
@@ -170,7 +175,7 @@ def _rank(
     with contextlib.closing(stream_standings(connection, study)) as standings:
         ranked = leaders.watch(standings)
         if everything:
-            ranked = everything.watch(ranked, leaders.merit)
+            ranked = everything.watch(ranked, leaders.record)
         front = sorted(pareto_front(ranked, axes), key=leaders.merit, reverse=True) if axes else []
         collections.deque(ranked, maxlen=0)  # with no front to find, nothing has read it yet
     best = leaders.best()
@@ -188,7 +193,17 @@ def _rank(
 
 
 def _with_candidates(connection: Connection, pairs: Sequence[_Ranked]) -> list[Scored]:
-    bodies = get_bodies(connection, [standing.place for standing, _ in pairs])
-    if len(bodies) < len(pairs):
+    candidates = _candidates_at(connection, [standing.place for standing, _ in pairs])
+    return [(candidate, score) for candidate, (_, score) in zip(candidates, pairs, strict=True)]
+
+
+def _as_rows(connection: Connection, records: Sequence[Record]) -> list[dict[str, Any]]:
+    candidates = _candidates_at(connection, [Place(*record[-3:-1]) for record in records])
+    return [{"candidate": c, **record[-1]} for c, record in zip(candidates, records, strict=True)]
+
+
+def _candidates_at(connection: Connection, places: Sequence[Place]) -> list[Any]:
+    bodies = get_bodies(connection, places)
+    if len(bodies) < len(places):
         raise UnseatError("The study was deleted while it was being ranked.")
-    return [(decode(bodies[standing.place]), score) for standing, score in pairs]
+    return [decode(bodies[place]) for place in places]

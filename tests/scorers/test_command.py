@@ -133,7 +133,8 @@ def test_a_command_dies_with_the_process_that_ran_it(tmp_path):
 @pytest.mark.parametrize(
     ("problem", "message"),
     [
-        (None, "problem must be an object"),
+        (None, "needs a --problem"),
+        ([], "problem must be an object"),
         ({}, "problem.argv is missing"),
         ({"args": ["true"]}, "unknown key 'args'. Did you mean 'argv'"),
         ({"argv": []}, "problem.argv is no command"),

@@ -121,9 +121,9 @@ def test_a_ranking_over_many_pages_is_the_sorted_list(open_study, fleet):
 def test_sorting_on_disk_passes_everything_on_and_then_merges_its_runs(numbers):
     with mock.patch.multiple(disk_sort, _HELD=7, _PAGE=3):
         sort = disk_sort.DiskSort(io.BytesIO())
-        list(sort.watch([0], key=abs))
-        assert sorted(sort.watch(numbers, key=lambda n: -n)) == sorted(numbers)
-        assert list(sort.highest_first()) == sorted(numbers)
+        list(sort.watch([0], lambda n: (n,)))
+        assert list(sort.watch(numbers, lambda n: (n,))) == numbers
+        assert [n for (n,) in sort.highest_first()] == sorted(numbers, reverse=True)
 
 
 def test_a_misspelt_objective_does_not_become_the_studys_rule(open_study, tmp_path):

@@ -26,6 +26,8 @@ out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _LONGEST_CANDIDATE = 2000
+_STRICT = json.JSONEncoder(allow_nan=False)
+_OWN_FRAME = re.compile(r"/unseat/(scorers|scoring)/")
 _FRAME = re.compile(r"\n  File (.*)")
 
 
@@ -48,7 +50,7 @@ def brief(value: Any, width: int = 80) -> str:
 def strict_json(value: Any) -> str:
     """One line of JSON that any parser takes: a number that is not finite becomes null."""
     try:
-        return json.dumps(value, allow_nan=False)
+        return _STRICT.encode(value)
     except ValueError:
         return json.dumps(_finite(value))
 
@@ -72,10 +74,10 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def telling_traceback(traceback: str | None) -> str | None:
-    """None where it has no frames, or only a built-in's on the way to a message of our own."""
+    """None where it has no frames, or only unseat's own on the way to its own message."""
     if not traceback or not (frames := _FRAME.findall(traceback)):
         return None
-    is_ours = "\nunseat.errors." in traceback and all("/unseat/scorers/" in f for f in frames)
+    is_ours = "\nunseat.errors." in traceback and all(map(_OWN_FRAME.search, frames))
     return None if is_ours else traceback
 
 

@@ -77,12 +77,10 @@ def rank(
     _print_table(ranking.front[:rows], ranking.front_origins, columns, len(ranking.front))
 
 
-def _print_whole(ranking: Ranking, everything: Iterable[Scored]) -> None:
-    from unseat.orchestrator.results import pair_as_dict
-
+def _print_whole(ranking: Ranking, everything: Iterable[dict[str, Any]]) -> None:
     others = {key: value for key, value in ranking.as_dict().items() if key != "ranking"}
     print(strict_json(others).removesuffix("}"), '"ranking": ', sep=", ", end="")
-    write_array(map(pair_as_dict, everything))
+    write_array(everything)
     print("}")
 
 
