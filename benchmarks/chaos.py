@@ -104,7 +104,8 @@ def main():
     for kind in FAULTS:
         if seconds := recoveries[kind]:
             print(
-                f"| {kind} | {len(seconds)} | {statistics.median(seconds):.1f} s | {max(seconds):.1f} s |"
+                f"| {kind} | {len(seconds)} | {statistics.median(seconds):.1f} s "
+                f"| {max(seconds):.1f} s |"
             )
     sys.exit(any(tally.values()) or any(statuses))
 

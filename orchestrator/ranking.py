@@ -101,16 +101,6 @@ def rank_all(
         yield ranking, (row for page in pages for row in database.read(_as_rows, page))
 
 
-def standing_rule(connection: Connection, study: StudyRow) -> Rule:
-    """The study's own rule. One that stopped its round, as a misspelt metric does, is not it."""
-    pinned = history.get_round(connection, study.pinned_by) if study.pinned_by else None
-    if pinned and pinned.bad_input:
-        rounds = reversed(history.list_rounds(connection, study.id))
-        decided = (round for round in rounds if round.state == "decided" and not round.advisory)
-        pinned = next((round for round in decided if round.context_id == study.context_id), None)
-    return pinned.ranking if pinned else Rule()
-
-
 class Leaders:
     """The best few of a stream. Of equals the incumbent leads, then the tie-break, then age."""
 
@@ -158,7 +148,9 @@ def _rule(
     asked = {"objective": objective, "require": require, "tie_break": tie_break}
     given = Rule.parse(objective, require, tie_break=tie_break)
     changes = {part: getattr(given, part) for part, value in asked.items() if value is not None}
-    return dataclasses.replace(study._session.database.read(standing_rule, study.row()), **changes)
+    return dataclasses.replace(
+        study._session.database.read(history.standing_rule, study.row()), **changes
+    )
 
 
 def _rank(

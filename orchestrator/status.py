@@ -53,7 +53,7 @@ def _study(database: Database, study: StudyRow) -> dict[str, Any]:
         "study": study.name,
         "scorer": latest.scorer if latest else None,
         "rounds": study.rounds,
-        "incumbent": pair_as_dict(ranked_pair(seated, latest.ranking)) if latest else None,
+        "incumbent": pair_as_dict(ranked_pair(seated, database.read(history.standing_rule, study))),
     }
 
 

@@ -40,10 +40,10 @@ class StoredStudy:
         """The best feasible candidate so far, with its Score as the study ranks it."""
         database = self._session.database
         study = database.read(history.get_study, self.name)
-        latest = database.read(history.latest_round, study.id) if study else None
-        if study is None or latest is None:
+        if study is None:
             return None
-        return ranked_pair(database.read(history.get_entry, study.seat), latest.ranking)
+        rule = database.read(history.standing_rule, study)
+        return ranked_pair(database.read(history.get_entry, study.seat), rule)
 
     @property
     def scorer(self) -> str:

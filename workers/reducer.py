@@ -108,6 +108,8 @@ def _decide(
     title, defender = _defender(connection, study, round)
     held = round.ranking.apply(defender.score) if defender and defender.score else None
     stay = defender.place if defender else None
+    if challenger is None and round.failed == round.submitted > 0:
+        return Decision("Every challenger failed.", stay)
     if challenger is None:
         return Decision(
             "No challenger was feasible." if round.submitted else "No challengers.", stay

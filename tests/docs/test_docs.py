@@ -16,6 +16,8 @@ from unseat.local import private_servers
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# These need a study or a database that tests/loop and tests/sql set up.
+RUN_ELSEWHERE = {"optimize", "report-and-upkeep", "rewrites-and-settings", "tune-indexes"}
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)^```$", re.M | re.S)
 
 
@@ -24,11 +26,11 @@ def each(pages):
 
 
 def runnable(page):
-    """Python blocks, unless marked as run by another test; shell blocks if marked as tested."""
+    """Every Python block, and the shell blocks that are marked as tested."""
     return [
         (language, code)
         for mark, language, code in BLOCK.findall(page.read_text())
-        if (language == "python" and not mark) or mark == "tested"
+        if language == "python" or mark == "tested"
     ]
 
 
@@ -40,7 +42,7 @@ def env(tmp_path_factory):
         yield os.environ | {"UNSEAT_HOME": str(home), "PATH": path}
 
 
-@each([page for page in PAGES if runnable(page)])
+@each([page for page in PAGES if runnable(page) and page.stem not in RUN_ELSEWHERE])
 def test_the_examples_run(page, env, tmp_path):
     for language, code in runnable(page):
         named = re.match(r"# (\w+\.py)\n", code)

@@ -200,6 +200,10 @@ def test_a_metric_that_a_score_lacks_is_an_error_and_the_scores_stay(client, log
         client.study(name, scripted.obey, log.problem, objective="sped=1").submit(candidates).wait()
     result = client.study(name, scripted.obey, log.problem, objective="speed=3").submit(candidates)
     assert (result.wait().incumbent[1].value, log.starts()) == (6, {1: 1})
+    misspelt = client.study(name, scripted.obey, log.problem, objective="sped=1")
+    with pytest.raises(unseat.InputError):
+        misspelt.submit(candidates).wait()
+    assert misspelt.incumbent[1].value == 6
 
 
 def test_a_bad_candidate_leaves_no_round(client, log, name):

@@ -7,7 +7,6 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from unseat.orchestrator.ranking import standing_rule
 from unseat.orchestrator.results import ranked_pair
 from unseat.orchestrator.verifying import number_in
 from unseat.report import charts
@@ -45,7 +44,7 @@ class Facts:
         self.current = [r for r in self.rounds if r.context_id == study.context_id]
         self.open_rounds = sum(round.is_open for round in self.rounds)
         self.latest = next((r for r in self.rounds if r.id == study.pinned_by), self.rounds[-1])
-        self.rule = database.read(standing_rule, study)
+        self.rule = database.read(history.standing_rule, study)
         self.counts = sum((round.counts for round in self.rounds), Counts())
         self.spent, self.saved = database.write(measuring_seconds, study.id)
         self._context = study.context_id

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
+from unseat.scoring.rule import Rule
 from unseat.scoring.score import load_score
 from unseat.scoring.values import decode
 from unseat.store.database import Connection, Database
@@ -73,6 +74,16 @@ def open_rounds(connection: Connection, study_id: int | None = None) -> list[Rou
     if study_id is None:
         return _rounds(connection, f"WHERE r.ended_at IS NULL {order}")
     return _rounds(connection, f"WHERE r.ended_at IS NULL AND r.study_id = %s {order}", study_id)
+
+
+def standing_rule(connection: Connection, study: StudyRow) -> Rule:
+    """The study's own rule. One that stopped its round, as a misspelt metric does, is not it."""
+    pinned = get_round(connection, study.pinned_by) if study.pinned_by else None
+    if pinned and pinned.bad_input:
+        rounds = reversed(list_rounds(connection, study.id))
+        decided = (round for round in rounds if round.state == "decided" and not round.advisory)
+        pinned = next((round for round in decided if round.context_id == study.context_id), None)
+    return pinned.ranking if pinned else Rule()
 
 
 def get_fingerprint(connection: Connection, context_id: int | None) -> Any:
