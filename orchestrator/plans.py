@@ -17,6 +17,7 @@ from unseat.scoring.problems import (
     check_arrives_whole,
     encode_problem,
     is_structured,
+    problem_type,
     rebuild_problem,
 )
 from unseat.scoring.rule import Rule
@@ -124,7 +125,8 @@ class Plan:
             here = self.folder == Path.cwd()
             with contextlib.nullcontext() if here else contextlib.chdir(self.folder):
                 key, text = encode_problem(options.pack(decode(text), put_blob))
-        problem = decode(text)
+        is_looked_into = options.target or problem_type(self.function)
+        problem = decode(text) if is_looked_into else None
         rebuilt = rebuild_problem(self.function, problem)  # a misfit is refused before any round
         if is_structured(type(self.problem)) and not options.pack:
             check_arrives_whole(self.problem, rebuilt)

@@ -92,5 +92,6 @@ class Broker:
                 kwargsrepr=f"ticket {message.ticket[:8]}" if message.ticket else "",
                 queue=message.queue or self.control_queue,
                 ignore_result=True,
+                declare=[],  # a Redis list needs no declaring
                 producer=producer,
             )

@@ -13,6 +13,7 @@ from unseat.workers.worker import Worker
 
 #: Threads kept free of scoring, so that a reducer never queues behind a slow scorer.
 CONTROL_THREADS = 2
+_EVENT_SECONDS = 0.2
 
 
 def tasks_in_hand(*, in_slots: bool) -> int:
@@ -26,6 +27,7 @@ def intake_step(worker: Worker, control_queue: str) -> type[bootsteps.StartStopS
     """A step of Celery's consumer, so it runs again each time the broker comes back."""
 
     def limit(channel: Any, threads: int, *, in_slots: bool) -> None:
+        channel.basic_ack = lambda *_, **__: None  # nothing is tracked, so nothing to release
         # What Celery's worker_disable_prefetch does, but with a count for each channel.
         channel.qos.can_consume = lambda: (
             not worker.stopping.is_set() and tasks_in_hand(in_slots=in_slots) < threads
@@ -39,6 +41,7 @@ def intake_step(worker: Worker, control_queue: str) -> type[bootsteps.StartStopS
             limit(consumer.task_consumer.channel, worker.options.slots, in_slots=True)
             # A sweep replaces a lost message, so Redis need not track those in hand.
             consumer.task_consumer.no_ack = True
+            _gather_events(consumer)
             follow_catalog(consumer, worker)
             channel = consumer.connection.channel()
             limit(channel, CONTROL_THREADS, in_slots=False)
@@ -57,6 +60,26 @@ def intake_step(worker: Worker, control_queue: str) -> type[bootsteps.StartStopS
                 self.control = None
 
     return Intake
+
+
+def _gather_events(consumer: Any) -> None:
+    """Send Flower its events a few at a time, where Celery would send each in a task's way."""
+    is_due = False
+
+    def flush() -> None:
+        nonlocal is_due
+        is_due = False
+        if consumer.event_dispatcher:
+            consumer.event_dispatcher.flush()
+
+    def plan() -> None:
+        nonlocal is_due
+        if not is_due:
+            is_due = True
+            consumer.hub.call_later(_EVENT_SECONDS, flush)
+
+    # This also wakes the event loop when a task ends, so that it fetches the next at once.
+    consumer.event_dispatcher.on_send_buffered = lambda: consumer.hub.call_soon(plan)
 
 
 def follow_catalog(consumer: Any, worker: Worker) -> None:

@@ -12,8 +12,8 @@ from unseat.scoring.promotion import best_of
 from unseat.scoring.score import Score
 from unseat.store.contenders import feasible_scores
 from unseat.store.database import Connection, storable
-from unseat.store.history import get_entry, get_round, open_rounds
-from unseat.store.locks import lock_study
+from unseat.store.history import get_entry, open_rounds
+from unseat.store.locks import lock_study_of
 from unseat.store.records import EntryRow, Place, RoundRow, StudyRow
 from unseat.store.transitions import end_round, move_seat
 
@@ -37,8 +37,7 @@ class _CannotCompare(Exception):
 
 def reduce_study(connection: Connection, round_id: int) -> list[tuple[RoundRow, Decision]]:
     """Decide every finished round of this round's study, in the order they finished."""
-    known = get_round(connection, round_id)
-    study = lock_study(connection, known.study_id) if known and known.is_open else None
+    study = lock_study_of(connection, round_id)
     decided = []
     for round in open_rounds(connection, study.id) if study else []:
         if study and round.state == "reducing":

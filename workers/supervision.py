@@ -22,7 +22,7 @@ from unseat.workers.process import ProcessDied, ScorerProcess, result_of
 from unseat.workers.sending import Sender
 
 #: After this long a claim keeps only its running candidate, and hands the rest back.
-SLICE_SECONDS = 1.5 * TASK_SECONDS
+SLICE_SECONDS = 1.2 * TASK_SECONDS
 #: Reading a fingerprint is no candidate's work, so a short `timeout` does not cut it shorter.
 LEAST_FINGERPRINT_SECONDS = 60.0
 

@@ -57,6 +57,8 @@ def test_postgres_stopped_hard_loses_no_round(redis, log, name):
                     )
                 )
             )
+            log.pid_running(21)
+            fleet.sql("CHECKPOINT")  # a claim that the crash undid would be measured again
             postgres.crash()
             log.open_gate()
             wait_until(lambda: "Waiting for the store" in worker.log.read_text())

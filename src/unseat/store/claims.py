@@ -20,7 +20,7 @@ from unseat.store.tickets import (
 )
 
 #: A claim aims at this much work: long enough to hide its own cost, short enough to take turns.
-TASK_SECONDS = 0.5
+TASK_SECONDS = 1.0
 LARGEST_CLAIM = 2000
 # Bounds the time under the lock when nearly everything turns out to be a twin.
 _MOST_SKIPPED = 5000
@@ -103,8 +103,10 @@ def _claim_size(round: RoundRow, window: int) -> int:
         return max(1, size)
     if round.pace is None:
         return 1
-    # Claims shrink towards the end of a round, so that the slots finish together.
-    share = max(round.remaining / (2 * window), SHORTEST_TASK_SECONDS / round.pace)
+    # Claims shrink towards the end of a round, so that the slots finish together, but only
+    # until being uneven would cost less than more claims do.
+    even = max(round.remaining / 2, round.submitted / 64) / window
+    share = max(even, SHORTEST_TASK_SECONDS / round.pace)
     return max(1, int(min(TASK_SECONDS / round.pace, share, page_size(round, LARGEST_CLAIM))))
 
 

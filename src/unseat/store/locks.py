@@ -18,6 +18,16 @@ def lock_study(connection: Connection, study_id: int) -> StudyRow | None:
     return StudyRow(*row) if row else None
 
 
+def lock_study_of(connection: Connection, round_id: int) -> StudyRow | None:
+    """The study of a round that is waiting for its reducer."""
+    row = connection.execute(
+        f"SELECT {', '.join(StudyRow._fields)} FROM studies WHERE id = "
+        "(SELECT study_id FROM rounds WHERE id = %s AND state = 'reducing') FOR NO KEY UPDATE",
+        (round_id,),
+    ).fetchone()
+    return StudyRow(*row) if row else None
+
+
 def lock_family(connection: Connection, family: str) -> None:
     """Held by every change to the tickets, claims and counts of rounds that may share Scores.
 

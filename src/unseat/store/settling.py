@@ -221,4 +221,4 @@ def _narrow(connection: Connection, ticket: str, running: Sequence[Item]) -> lis
         "UPDATE tickets SET positions = %s, keys = %s WHERE id = %s",
         (array(item.position for item in running), " ".join(item.key for item in running), ticket),
     )
-    return wake_twins(connection, [ticket])
+    return wake_twins(connection, ticket)

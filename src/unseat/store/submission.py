@@ -14,10 +14,10 @@ from unseat.errors import InputError
 from unseat.scoring.values import encode, key_of
 from unseat.store.database import Connection, array, short_key
 from unseat.store.history import get_round
-from unseat.store.locks import hold_off_pruning, lock_family, lock_study
+from unseat.store.locks import hold_off_pruning, lock_family
 from unseat.store.memos import put_blobs
 from unseat.store.pinning import pin_round
-from unseat.store.records import BASELINE_POSITION, Message, RoundRow, Spec
+from unseat.store.records import BASELINE_POSITION, Message, RoundRow, Spec, StudyRow
 from unseat.store.tickets import advance
 
 _CHUNK_BYTES = 256_000
@@ -111,13 +111,13 @@ def submit_round(
         )
 
     size = _copy_entries(connection, spool)
-    study_id, number = _number_round(connection, study_name)
+    study = _number_round(connection, study_name)
     hold_off_pruning(connection)
     put_blobs(connection, blobs)
     values |= {
         "id": spool.round_id,
-        "study_id": study_id,
-        "number": number,
+        "study_id": study.id,
+        "number": study.rounds,
         "state": "pinning",
         "digest": digest,
         "patrons": array([patron]),
@@ -130,8 +130,8 @@ def submit_round(
         f"INSERT INTO rounds ({', '.join(values)}) VALUES ({', '.join(['%s'] * len(values))})",
         list(values.values()),
     )
-    round, study = get_round(connection, spool.round_id), lock_study(connection, study_id)
-    assert round and study
+    round = get_round(connection, spool.round_id)
+    assert round is not None
     if fingerprint is not None:
         pin_round(connection, study, round, fingerprint)
     # No family lock: nobody else can see this round until it commits.
@@ -182,13 +182,14 @@ def _copy_entries(connection: Connection, spool: Spool) -> int:
     return spool.file.tell()
 
 
-def _number_round(connection: Connection, study_name: str) -> tuple[int, int]:
-    study_id, number = connection.execute(
-        """
+def _number_round(connection: Connection, study_name: str) -> StudyRow:
+    """The study, now locked, whose count of rounds is the new one's number."""
+    rows = connection.execute(
+        f"""
         INSERT INTO studies (name, rounds) VALUES (%s, 1)
         ON CONFLICT (name) DO UPDATE SET rounds = studies.rounds + 1
-        RETURNING id, rounds
+        RETURNING {", ".join(StudyRow._fields)}
         """,
         (study_name,),
-    ).fetchall()[0]
-    return study_id, number
+    )
+    return StudyRow(*rows.fetchall()[0])

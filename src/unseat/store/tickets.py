@@ -93,14 +93,18 @@ def issue_tickets(connection: Connection, round_ids: Sequence[int]) -> list[Mess
 def take_ticket(
     connection: Connection, round_id: int, ticket: str, holder: str, lease: float
 ) -> int | None:
-    """Start the ticket's lease and give the round's window; None if the ticket is spent."""
+    """Start the ticket's lease and give the round's window; None if the ticket is spent.
+
+    Its transaction does not wait for the disk. If a crash undoes the claim, the fence refuses the
+    holder's writes, and the next commit that stores a Score makes the claim durable with it.
+    """
     row = connection.execute(
         f"""
         UPDATE tickets t
         SET holder = %s, lease_until = clock_timestamp() + make_interval(secs => %s)
         FROM rounds r, LATERAL ({_WINDOW}) room
         WHERE t.id = %s AND t.holder IS NULL AND t.round_id = %s AND r.id = t.round_id
-        RETURNING room.slots
+        RETURNING room.slots, set_config('synchronous_commit', 'off', true)
         """,
         (holder, lease, ticket, round_id),
     ).fetchone()
@@ -109,8 +113,7 @@ def take_ticket(
 
 def drop_tickets(connection: Connection, tickets: Sequence[str]) -> list[int]:
     """End these tickets. Gives the rounds that had twins waiting on them."""
-    connection.execute("DELETE FROM tickets WHERE id = ANY (%s::uuid[])", (array(tickets),))
-    return wake_twins(connection, tickets)
+    return [round_id for ticket in tickets for round_id in _release(connection, ticket, True)]
 
 
 def drop_round_tickets(connection: Connection, round_id: int) -> list[Message]:
@@ -120,16 +123,21 @@ def drop_round_tickets(connection: Connection, round_id: int) -> list[Message]:
     return issue_tickets(connection, [other for other in woken if other != round_id])
 
 
-def wake_twins(connection: Connection, tickets: Sequence[str]) -> list[int]:
+def wake_twins(connection: Connection, ticket: str) -> list[int]:
+    """Have whatever waits on a ticket look again. Gives the rounds concerned."""
+    return _release(connection, ticket, False)
+
+
+def _release(connection: Connection, ticket: str, is_spent: bool) -> list[int]:
     rows = connection.execute(
         """
-        WITH woken AS (
-            UPDATE backlog SET waits_for = NULL WHERE waits_for = ANY (%s::uuid[])
-            RETURNING round_id
+        WITH spent AS (DELETE FROM tickets WHERE id = %(ticket)s AND %(spent)s),
+        woken AS (
+            UPDATE backlog SET waits_for = NULL WHERE waits_for = %(ticket)s RETURNING round_id
         )
         SELECT DISTINCT round_id FROM woken
         """,
-        (array(tickets),),
+        {"ticket": ticket, "spent": is_spent},
     )
     return [round_id for (round_id,) in rows]
 

@@ -272,7 +272,8 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_unseat_tickets_round_id"), "tickets", ["round_id"], unique=False, schema="unseat"
     )
-    # Hashes do not compress, and trying would take longer than the rest of a claim.
+    # Trying to compress these would take longer than the rest of a claim or a small round.
     op.execute("ALTER TABLE unseat.tickets ALTER keys SET STORAGE EXTERNAL")
     op.execute("ALTER TABLE unseat.tickets ALTER positions SET STORAGE EXTERNAL")
+    op.execute("ALTER TABLE unseat.blobs ALTER data SET STORAGE EXTERNAL")
     op.execute("INSERT INTO unseat.installation (id) VALUES (gen_random_uuid())")
