@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,10 +12,13 @@ from unseat.orchestrator.rounds import Round
 from unseat.orchestrator.session import Session
 from unseat.scoring.values import encode
 from unseat.store.records import Spec
-from unseat.store.submission import Spool, submit_round
+from unseat.store.spool import Spool
+from unseat.store.submission import submit_round
 from unseat.workers.identity import Identity
 
 log = logging.getLogger("unseat")
+
+_LONG_LIST = 2000
 
 
 def open_round(
@@ -39,9 +43,11 @@ def open_round(
         )
     if scorer is not None:
         session.request_workers(scorer, spec.queue, spec.target)
-    spool = Spool()
-    with spool.file:
-        spool.fill(candidates, baseline)
+    with contextlib.closing(Spool(candidates, baseline)) as spool:
+        # A long list is encoded while the store takes it in. Anything else is read first, since
+        # it might be slow, and would hold a transaction open.
+        if not (isinstance(candidates, list | tuple) and len(candidates) > _LONG_LIST):
+            spool.fill()
         broker = session.broker
         session.own_workers.confirm()
         is_known = fingerprint is not None or not spec.needs_fingerprint

@@ -134,3 +134,27 @@ def test_every_message_delivered_twice_changes_nothing(postgres, log, name, monk
             pushes = broker.info("commandstats")["cmdstat_lpush"]["calls"]
     assert pushes >= 8
     assert (log.starts(), log.most_at_once()) == (dict.fromkeys(range(60), 1), 2)
+
+
+class CutsWhenRead(dict):
+    """A candidate that drops the store's connections as it is encoded."""
+
+    def __eq__(self, other):
+        self.cut()
+        return super().__eq__(other)
+
+
+def test_a_long_list_survives_a_cut_halfway_and_joins_its_open_round(proxied, log, name):
+    proxy, fleet = proxied
+    candidates = numbered(9000)
+    candidates[5000] = CutsWhenRead(candidates[5000])
+    cuts = []
+    candidates[5000].cut = lambda: cuts or cuts.append(proxy.cut())
+    with fleet.connect() as client:
+        study = client.study(name, scripted.obey, log.problem)
+        ((before,),) = fleet.sql("SELECT count(*) FROM entries")
+        round = study.submit(candidates)
+        assert (len(cuts), study.submit(candidates).number) == (1, round.number)
+        assert fleet.sql("SELECT count(*) FROM entries") == [(before + 9000,)]
+        fleet.worker(*SERVING)
+        assert_sound(fleet, round.wait(), candidates)

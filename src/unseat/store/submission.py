@@ -2,77 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
-import secrets
-import tempfile
-import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
 
 from unseat.errors import InputError
-from unseat.scoring.values import encode, key_of
-from unseat.store.database import Connection, array, short_key
+from unseat.scoring.values import key_of
+from unseat.store.database import Connection, array
 from unseat.store.history import get_round
 from unseat.store.locks import hold_off_pruning, lock_family
 from unseat.store.memos import put_blobs
 from unseat.store.pinning import pin_round
 from unseat.store.records import BASELINE_POSITION, Message, RoundRow, Spec, StudyRow
+from unseat.store.spool import Spool
 from unseat.store.tickets import advance
 
-_CHUNK_BYTES = 256_000
 _SPEC_COLUMNS = [field.name for field in fields(Spec)]
 # The same command with another of these still continues its open round.
 _ADJUSTABLE = ("timeout", "max_concurrency")
-
-
-class Spool:
-    """Candidates encoded for COPY, on disk once they outgrow memory.
-
-    Reading them all first means that bad input never reaches the store, that a slow generator
-    holds no transaction open, and that a lost connection can be retried.
-    """
-
-    def __init__(self) -> None:
-        # Made here, so that a retry can tell whether it had committed. Time-ordered, so that
-        # the per-candidate indexes grow at their right edge.
-        self.round_id = (time.time_ns() // 1_000_000) << 20 | secrets.randbits(20)
-        self.file = tempfile.SpooledTemporaryFile(4 * _CHUNK_BYTES)  # noqa: SIM115
-        self.count = 0
-        self.baseline_position: int | None = None
-        self.keys = hashlib.sha256()
-
-    def fill(self, candidates: Iterable[Any], baseline: tuple[str, str] | None) -> None:
-        baseline_key = short_key(baseline[0]) if baseline else None
-        rows: list[str] = []
-        keys: list[str] = []
-        size, position, prefix = 0, -1, f"{self.round_id}\t"
-        for position, candidate in enumerate(candidates):
-            try:
-                key, body = encode(candidate)
-            except InputError as error:
-                raise InputError(f"At position {position}: {error} No round was made.") from None
-            key = key[:32]
-            if key == baseline_key and self.baseline_position is None:
-                self.baseline_position = position
-            rows.append(f"{prefix}{position}\t{key}\t{body}\n")
-            keys.append(key)
-            size += len(body) + 64
-            if size > _CHUNK_BYTES:
-                self._write(rows, keys)
-                rows, keys, size = [], [], 0
-        self.count = position + 1
-        if baseline:
-            keys.append(f"baseline {baseline_key}")
-            if self.baseline_position is None:
-                self.baseline_position = BASELINE_POSITION
-                rows.append(f"{prefix}{BASELINE_POSITION}\t{baseline_key}\t{baseline[1]}\n")
-        self._write(rows, keys)
-
-    def _write(self, rows: list[str], keys: list[str]) -> None:
-        # JSON has no raw tabs or newlines, so backslashes are all that COPY needs escaped.
-        self.file.write("".join(rows).replace("\\", "\\\\").encode())
-        self.keys.update("".join(keys).encode())
 
 
 @dataclass(frozen=True)
@@ -97,9 +43,14 @@ def submit_round(
     """
     values = {name: getattr(spec, name) for name in _SPEC_COLUMNS}
     fixed = {name: value for name, value in values.items() if name not in _ADJUSTABLE}
+    copies_first = not spool.is_complete  # the digest is known only once all has been read
+    if copies_first:
+        _copy_entries(connection, spool)
     digest = key_of(spool.keys.hexdigest(), fixed)
     existing = _find_round(connection, study_name, spool.round_id, digest)
     if existing is not None:
+        if copies_first:
+            connection.execute("DELETE FROM entries WHERE round_id = %s", (spool.round_id,))
         lock_family(connection, spec.family)
         connection.execute(
             "UPDATE rounds SET timeout = %s, max_concurrency = %s "
@@ -110,7 +61,8 @@ def submit_round(
             *join_round(connection, existing, spec, patron), existing != spool.round_id
         )
 
-    size = _copy_entries(connection, spool)
+    if not copies_first:
+        _copy_entries(connection, spool)
     study = _number_round(connection, study_name)
     hold_off_pruning(connection)
     put_blobs(connection, blobs)
@@ -124,7 +76,7 @@ def submit_round(
         "submitted": spool.count,
         "remaining": spool.count + (spool.baseline_position == BASELINE_POSITION),
         "baseline_position": spool.baseline_position,
-        "mean_bytes": size // max(1, spool.count),
+        "mean_bytes": spool.size // max(1, spool.count),
     }
     connection.execute(
         f"INSERT INTO rounds ({', '.join(values)}) VALUES ({', '.join(['%s'] * len(values))})",
@@ -171,15 +123,13 @@ def _find_round(connection: Connection, study_name: str, round_id: int, digest: 
     return row[0] if row else None
 
 
-def _copy_entries(connection: Connection, spool: Spool) -> int:
-    spool.file.seek(0)
+def _copy_entries(connection: Connection, spool: Spool) -> None:
     with (
         connection.cursor() as cursor,
         cursor.copy("COPY entries (round_id, position, key, body) FROM STDIN") as copy,
     ):
-        while chunk := spool.file.read(_CHUNK_BYTES):
+        for chunk in spool.chunks():
             copy.write(chunk)
-    return spool.file.tell()
 
 
 def _number_round(connection: Connection, study_name: str) -> StudyRow:
