@@ -104,6 +104,9 @@ def test_detach_wait_and_cancel(fleet, run_command, log):
     log.pid_running(0)
     (open_round,) = strict(fleet.cli("status", name, "--format", "json").stdout)["open_rounds"]
     assert (open_round["study"], open_round["state"], open_round["done"]) == (name, "scoring", 0)
+    watching = fleet.start("status", "--watch")
+    wait_until(lambda: watching.out.read_text().count("scoring  0/3") >= 2)
+    watching.terminate()
     assert strict(fleet.cli("cancel", name, "--format", "json").stdout)["cancelled"] == [1]
     assert fleet.cli("wait", name).returncode == 1
     log.open_gate()

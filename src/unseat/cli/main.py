@@ -90,8 +90,10 @@ def main() -> None:
         # As stderr does already: an accent that the locale lacks must not cost the result.
         sys.stdout.reconfigure(errors="backslashreplace")
     show_log()
-    # A command that is told to end stops its workers and servers just as on Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Either stops the command's workers and servers in order. A script's background job starts
+    # with SIGINT ignored, so that one is set too.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         try:
             app(prog_name="unseat")
