@@ -151,3 +151,11 @@ def test_a_file_larger_than_memory_streams(tmp_path):
     line = json.dumps("x" * 2000) + "\n"
     said = read_under_a_memory_cap(read_candidates, tmp_path / "many.jsonl", "", line, 100)
     assert said == "100000\n"
+
+
+@pytest.mark.parametrize(("name", "form"), [("c.jsonl", "{}\n{}"), ("c.json", "[{},\n{}]")])
+def test_half_a_surrogate_pair_is_named_by_its_line(tmp_path, name, form):
+    (tmp_path / name).write_text(form.format(r'"\ud83d\ude42"', r'{"cut": "\ud83d"}'))
+    rows = read_candidates(tmp_path / name)
+    with pytest.raises(InputError, match=r"c\.jsonl?, line 2: \\ud83d is half"):
+        list(rows)

@@ -17,6 +17,7 @@ from unseat.reading.text import fault, over_limit
 TOO_DEEP = f"the value is nested more than {MAX_NESTING} levels deep. Flatten it."
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]|\Z")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"(?:\s*:)?|[{}]|[-\w.+]+')
 # A value or an error this near the end of the text read so far may be a token cut in two.
 _CUT_MARGIN = 16
@@ -65,7 +66,19 @@ def parse(text: str, name: str, line: int = 1) -> Any:
         raise _explain(error, text, 0, name, line) from None
     if len(text) > 2 * MAX_NESTING and is_too_deep(value):
         raise fault(name, line, TOO_DEEP)
+    _check_unicode(value, text, name, line)
     return value
+
+
+def _check_unicode(value: Any, text: str, name: str, line: int) -> None:
+    if _SURROGATE.search(text):
+        try:
+            json.dumps(value, ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            half = ascii(error.object[error.start])[1:-1]
+            raise fault(
+                name, line, f"{half} is half of a character. Complete it or remove it."
+            ) from None
 
 
 def is_json(text: str) -> bool:
@@ -154,6 +167,7 @@ class _Window:
                 raise self._too_large()
             if is_too_deep(value):
                 raise fault(self._name, line, TOO_DEEP)
+        _check_unicode(value, self._text[self._at : end], self._name, line)
         self._move_to(end)
         return line, value
 

@@ -75,10 +75,10 @@ def sign_off(connection: Connection, worker_id: str) -> None:
 
 def live_workers(connection: Connection) -> list[WorkerRow]:
     rows = connection.execute(
-        "SELECT name, host, patron::text, slots, queues, serves, started_at FROM workers "
+        "SELECT name, host, patron::text, slots, queues, serves FROM workers "
         "WHERE lease_until > statement_timestamp() ORDER BY started_at"
     )
-    return [WorkerRow._make((*row[:5], json.loads(row[5]), row[6])) for row in rows]
+    return [WorkerRow._make((*row[:5], json.loads(row[5]))) for row in rows]
 
 
 def busy_slots(connection: Connection) -> dict[int, int]:

@@ -119,7 +119,6 @@ class RoundRow(Spec):
     bad_input: bool
     seat_round_id: int | None
     seat_position: int | None
-    created_at: datetime
     ended_at: datetime | None
 
     @property
@@ -220,7 +219,6 @@ class WorkerRow(NamedTuple):
     slots: int
     queues: list[str]
     serves: list[dict[str, Any]]  # scorer, version and target
-    started_at: datetime
 
     def takes(self, round: RoundRow) -> bool:
         return round.queue in self.queues and round.admits(self.patron)
