@@ -11,7 +11,7 @@ from typing import Any, Self
 from unseat.errors import InputError
 from unseat.local import PrivateServers
 from unseat.orchestrator.fleet_scorer import FleetScorer
-from unseat.orchestrator.plans import NO_BASELINE, Plan, load_quietly
+from unseat.orchestrator.plans import NO_BASELINE, Plan, scorer_function
 from unseat.orchestrator.session import Session
 from unseat.orchestrator.stored import StoredStudy
 from unseat.orchestrator.studies import Study
@@ -79,7 +79,7 @@ class Client:
         Each problem gets a study of its own, unless `study` names one. `options` are those of
         `client.study`. A candidate that fails raises ScoringFailed in its own caller.
         """
-        function = load_quietly(scorer) if isinstance(scorer, str) else scorer
+        function = scorer_function(scorer)
         identify(function)  # so that a scorer which workers cannot load is refused here
         return FleetScorer(
             lambda problem: self.study(study, function, problem, **options),

@@ -66,7 +66,7 @@ class Plan:
         folder: Path,
     ) -> Plan:
         check_concurrency(max_concurrency)
-        function = load_quietly(scorer) if isinstance(scorer, str) else scorer
+        function = scorer_function(scorer)
         if options_of(function).pack and isinstance(problem, dict):  # it may name files
             problem = {k: str(v) if isinstance(v, Path) else v for k, v in problem.items()}
         return cls(
@@ -132,6 +132,10 @@ class Plan:
             check_arrives_whole(self.problem, rebuilt)
         target = options.target(problem) if options.target else None
         return Packed(key, put_blob(text.encode()), target and target_name(target), blobs)
+
+
+def scorer_function(scorer: Callable[..., Any] | str) -> Callable[..., Any]:
+    return load_quietly(scorer) if isinstance(scorer, str) else scorer
 
 
 def load_quietly(reference: str, what: str = "scorer") -> Callable[..., Any]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from unseat.errors import InputError
 from unseat.limits import MAX_STUDY_NAME
-from unseat.orchestrator.plans import load_quietly
+from unseat.orchestrator.plans import scorer_function
 from unseat.orchestrator.results import Entry, RoundResult, entry_of, ranked_pair
 from unseat.orchestrator.rounds import Round
 from unseat.orchestrator.session import Session
@@ -73,7 +73,7 @@ class StoredStudy:
         earlier = [r for r in open_rounds if r.queue == latest.queue and r.id != latest.id]
         scorer = scorer or self._own_scorer()
         if scorer is not None and (earlier or latest.is_open):
-            identity = identify(_loaded(scorer))
+            identity = identify(scorer_function(scorer))
             if (identity.name, identity.version) != (latest.scorer, latest.version):
                 raise InputError(
                     f"Round {latest.number} of {self.name!r} is for {latest.scorer} (version "
@@ -181,7 +181,7 @@ class StoredStudy:
         spec = Spec(**{field.name: getattr(round, field.name) for field in fields(Spec)})
         if scorer is None:
             return spec, None
-        function = _loaded(scorer)
+        function = scorer_function(scorer)
         identity = identify(function)
         if identity.name != round.scorer:
             raise InputError(f"The scorer of {self.name!r} is {round.scorer}, not {identity.name}.")
@@ -195,7 +195,3 @@ class StoredStudy:
     def _round_rows(self) -> list[RoundRow]:
         study = self._session.database.read(history.get_study, self.name)
         return self._session.database.read(history.list_rounds, study.id) if study else []
-
-
-def _loaded(scorer: Callable[..., Any] | str) -> Callable[..., Any]:
-    return load_quietly(scorer) if isinstance(scorer, str) else scorer
