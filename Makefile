@@ -1,17 +1,37 @@
 # Each target sets up what it needs, from Python 3.11+ and make.
 PYTHON ?= python3
+NEWEST ?= 3.15
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+USER_EXTRAS := models optuna pandas parquet style
 
-.PHONY: demo test lint bench bench-loops chaos pins
+define quick-suite
+cd tests && ../$(1)/bin/python -m support.programs
+$(1)/bin/python -m pytest --numprocesses 3 --dist loadfile -ra $(ARGS)
+endef
+
+.PHONY: demo test test-lowest test-newest lint bench bench-loops chaos pins
 
 demo: .venv/has-unseat
 	@$(BIN)/unseat demo
 	@echo "To put unseat on your PATH: . $(BIN)/activate" >&2
 
 test: .venv/has-tools
-	cd tests && ../$(BIN)/python -m support.programs
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -ra $(ARGS)
+	$(call quick-suite,.venv)
+
+# What users install is at its floor. The test tools have none, so they take what fits beside it.
+test-lowest: .venv/has-tools
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip compile pyproject.toml $(USER_EXTRAS:%=--extra %) --python .venv-lowest --quiet \
+		--resolution lowest-direct --output-file .venv-lowest/floors.txt
+	$(BIN)/uv pip install --quiet --python .venv-lowest --constraint .venv-lowest/floors.txt \
+		--editable '.[dev]'
+	$(call quick-suite,.venv-lowest)
+
+test-newest: .venv/has-tools
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST) .venv-newest
+	$(BIN)/uv pip install --quiet --python .venv-newest --upgrade --editable '.[dev]'
+	$(call quick-suite,.venv-newest)
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .
