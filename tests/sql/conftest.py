@@ -2,7 +2,7 @@ import pytest
 
 from support.targets import create_app
 from unseat.core import runtime
-from unseat.sql.target.session import disconnect
+from unseat.sql.target.connections import disconnect
 
 
 @pytest.fixture(scope="session")

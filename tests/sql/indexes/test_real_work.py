@@ -4,11 +4,12 @@ import gzip
 import json
 import subprocess
 
+import psycopg
 import pytest
 
 from support.servers import PostgresServer
 from support.targets import run, shapes
-from unseat.sql import Query, read_workload, tune_indexes
+from unseat.sql import Query, read_workload, tune_indexes, verify_indexes
 from unseat.sql.indexes.output import print_advice
 
 SCHEMA = """
@@ -229,12 +230,28 @@ def test_an_index_that_no_real_plan_uses_is_left_out_and_no_write_is_run(
     query = Query("q", "SELECT * FROM o WHERE c = 5")
     found = tune_indexes(client, query, verify_db="clone")
     assert found.indexes == [] and "once built" in found.skipped_indexes["CREATE INDEX ON o (c)"]
-    assert "blocks readers" not in caplog.text
+    assert "blocks writes" not in caplog.text
 
     found = tune_indexes(client, [query, Query("w", "DELETE FROM o WHERE c = 6")], verify=True)
     assert shapes(found) == ["o (c)"] and "only on a clone" in found.verified["not_run"]["w"]
-    assert "blocks readers" in caplog.text
+    assert "blocks writes" in caplog.text
     assert run(url, "SELECT count(*) FROM o WHERE xmax <> 0") == [(0,)]
+
+
+def test_verifying_a_database_in_use_goes_on_beside_its_readers(client, url):
+    workload = [
+        *(Query(name, SEARCHES[name]) for name in ("jsonb", "infix", "prefix")),
+        Query("parts", "SELECT * FROM p WHERE abs(k) = 5"),
+    ]
+    with psycopg.connect(url) as reader:
+        # Until its transaction ends, no lock that would stop a reader can be granted.
+        reader.execute("SELECT FROM docs, p LIMIT 1")
+        found = tune_indexes(client, workload, verify=True)
+        figures = verify_indexes(client, found)
+    assert shapes(found) == ["docs (title text_pattern_ops)", *GINS[::2], "p ((abs(k)))"]
+    assert all(gain > 0 for gain in figures["gains"].values()) and figures["unused"] == []
+    assert figures["after"]["buffers"] < figures["before"]["buffers"] / 5
+    assert run(url, "SELECT pg_indexes_size('docs'), to_regproc('show_trgm')") == [(0, None)]
 
 
 def test_the_script_blocks_no_writer_and_can_be_applied_twice(

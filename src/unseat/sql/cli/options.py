@@ -109,7 +109,7 @@ def read_sources(
 def _name_for(url: str) -> str:
     """The same for the same database and role, so that commands on others never cross."""
     from unseat.core.encoding import key_of
-    from unseat.sql.target.session import parse_url
+    from unseat.sql.target.connections import parse_url
 
     # libpq fills in from the environment whatever the URL leaves out.
     variables = ("PGHOST", "PGHOSTADDR", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE", "PGOPTIONS")

@@ -43,8 +43,8 @@ def indexes(
         bool,
         Option(
             "--verify",
-            help="Choose by building indexes and running the reads. Blocks the tables' readers "
-            "and writers until it ends: not for a database in use.",
+            help="Choose by building indexes and running the reads. Blocks the tables' writers "
+            "until it ends.",
         ),
     ] = False,
     verify_db: Annotated[

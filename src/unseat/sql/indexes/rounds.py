@@ -67,16 +67,20 @@ class Rounds:
         found.skipped_indexes, self.shortlist = skipped, sorted(found.used_by)
         return found
 
-    def search(self, budget: int | None, max_width: int | None, verifies: bool) -> Findings:
+    def search(
+        self, budget: int | None, max_width: int | None, verifies: bool, has_clone: bool
+    ) -> Findings:
         drift = ""
         for _ in range(_MOST_SEARCHES):
             try:
-                return self._search_once(budget, max_width, verifies)
+                return self._search_once(budget, max_width, verifies, has_clone)
             except _Repinned as moved:
                 drift = str(moved)
         raise UnseatError(f"The database moved under {_MOST_SEARCHES} searches in a row: {drift}")
 
-    def _search_once(self, budget: int | None, max_width: int | None, verifies: bool) -> Findings:
+    def _search_once(
+        self, budget: int | None, max_width: int | None, verifies: bool, has_clone: bool
+    ) -> Findings:
         self._is_searching = False
         costs = self._describe()
         self._is_searching = True
@@ -88,7 +92,7 @@ class Rounds:
         guesses = {IndexCandidate.of(index).definition for u in usages for index in u["guesses"]}
         costs.add_facts(self._look_up(sorted(guesses - costs.facts.keys())))
         if verifies:
-            self.shortlist = shortlist(costs, chosen)
+            self.shortlist = shortlist(costs, chosen, has_clone)
         found = self._findings(costs)
         found.skipped_indexes = {
             index: facts.obstacle

@@ -21,7 +21,7 @@ from unseat.sql.workload.queries import File, Query, Source, read_workload
 
 log = logging.getLogger("unseat.sql")
 
-_BLOCKS = "Verifying blocks readers as well as writers of the workload's tables until it ends."
+_BLOCKS = "Verifying blocks writes to the tables that it indexes until it ends."
 
 
 def tune_indexes(
@@ -43,7 +43,7 @@ def tune_indexes(
     max_width: the most columns in an index.
     build_indexes: try real indexes, rolled back, in place of hypopg's. This blocks writers.
     samples: logs or SQL files with real values for the workload's `$n`.
-    verify: choose by building a shortlist and running the reads. This blocks readers and writers.
+    verify: choose by building a shortlist and running the reads. This blocks writers.
     verify_db: the name of a target that is a clone: do that there, and also run the writes.
     """
     if max_width is not None and max_width < 1:
@@ -68,7 +68,10 @@ def tune_indexes(
     )
     identity = [[query.sql for query in queries], limit, max_width, key_of(sets), build_indexes]
     rounds = Rounds(series, series.name("indexes", *identity), problem, queries)
-    found = rounds.search(limit, max_width, verifies) if sets is None else rounds.sweep(sets)
+    if sets is None:
+        found = rounds.search(limit, max_width, verifies, has_clone)
+    else:
+        found = rounds.sweep(sets)
     if verifies and rounds.shortlist:
         on_clone: StudyOptions = {"target": verify_db or own, "timeout": options.get("timeout")}
         if "wait" in options:
@@ -92,7 +95,7 @@ def verify_indexes(
 ) -> dict[str, Any]:
     """Build the advice as it is, and roll it back; return real sizes, buffers and times.
 
-    Until then it blocks the indexed tables' readers and writers, so give a clone as the target.
+    Until then it blocks the indexed tables' writers, so give a clone as the target.
     """
     log.warning(_BLOCKS)
     series = Series(client, options)

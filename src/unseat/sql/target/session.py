@@ -1,10 +1,9 @@
-"""This process's one connection to a target, and the only kind of transaction run on it.
+"""The only kind of transaction that is run on a target.
 
 Every transaction is rolled back, and all state is set and cleared inside it, so that a pooler
 in transaction mode hands nothing of ours to its next client.
 """
 
-import atexit
 import math
 import os
 import socket
@@ -15,17 +14,16 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
 from unseat.core.runtime import runtime
-from unseat.errors import InputError, Retry, UnseatError
+from unseat.errors import Retry
+from unseat.sql.target.connections import begin_on
 
 #: Marks our own statements, so that they are not read back as part of a workload.
 #: It goes at the end: from Postgres 18 on, pg_stat_statements drops a leading comment.
 TAG = "/* unseat */"
 
-_OLDEST_SERVER = 140000
 _GRACE_SECONDS = 1.0
 _ROWS_PER_CHUNK = 500
 # A lock that was not granted, a conflict with recovery on a standby, a deadlock.
@@ -47,9 +45,6 @@ _WATCH_CLIENT = f"""SELECT {TAG} set_config('client_connection_check_interval', 
     WHERE version() !~* 'windows|visual c|msvc|mingw';"""
 
 _lock = threading.RLock()
-_connections: dict[str, psycopg.Connection[Any]] = {}
-#: What ALTER ROLE and ALTER DATABASE had set when the connection was made.
-_defaults: dict[str, Any] = {}
 
 
 class Rejected(Exception):
@@ -204,7 +199,7 @@ def transaction(
         tag=TAG,
     )
     with _lock:
-        connection = _begin(runtime().target_url(target), begin)
+        connection = begin_on(runtime().target_url(target), begin)
         session, ended = TargetSession(connection, timeout), threading.Event()
         threading.Thread(target=session.enforce_deadlines, args=[ended], daemon=True).start()
         try:
@@ -219,62 +214,3 @@ def transaction(
                 session.ask("; ".join(["ROLLBACK TO unseat", *session.cleanup, "ROLLBACK"]))
             except psycopg.Error:
                 connection.close()
-
-
-def connect(url: str) -> psycopg.Connection[Any]:
-    """Connect with libpq's usual settings, and with defaults for those that are left out."""
-    defaults: dict[str, Any] = {"fallback_application_name": "unseat", "client_encoding": "UTF8"}
-    if "connect_timeout" not in parse_url(url) and "PGCONNECT_TIMEOUT" not in os.environ:
-        defaults["connect_timeout"] = 10
-    try:
-        # Statements prepared by the driver would go astray behind a pooler.
-        connection = psycopg.connect(url, autocommit=True, prepare_threshold=None, **defaults)
-    except psycopg.OperationalError as error:
-        cause = " ".join(str(error).split())
-        raise UnseatError(f"Cannot connect to the database: {cause}") from None
-    if connection.info.server_version < _OLDEST_SERVER:
-        connection.close()
-        raise UnseatError("The database must run Postgres 14 or later.")
-    return connection
-
-
-def parse_url(url: str) -> dict[str, Any]:
-    try:
-        return dict(conninfo_to_dict(url))
-    except psycopg.ProgrammingError:
-        # libpq's own message would repeat the URL, password and all.
-        raise InputError(
-            "Cannot read the database's URL. Write it like postgresql://user@host:5432/name, "
-            "with special characters in a password percent-encoded."
-        ) from None
-
-
-@atexit.register
-def disconnect() -> None:
-    while _connections:
-        _connections.popitem()[1].close()
-
-
-def _begin(url: str, begin: str) -> psycopg.Connection[Any]:
-    kept = _connections.get(url)
-    if kept and kept.info.transaction_status is TransactionStatus.IDLE:
-        # The server may have closed it while it was idle.
-        with suppress(psycopg.OperationalError):
-            # New defaults reach only new connections.
-            if _send_begin(kept, begin) == _defaults.get(url):
-                return kept
-    disconnect()
-    connection = _connections[url] = connect(url)
-    runtime().on_idle(disconnect)
-    _defaults[url] = _send_begin(connection, begin)
-    return connection
-
-
-def _send_begin(connection: psycopg.Connection[Any], begin: str) -> Any:
-    try:
-        return connection.execute(begin).set_result(-1).fetchall()
-    except psycopg.errors.FeatureNotSupported:
-        disconnect()
-        raise UnseatError(
-            "The target is a standby, where no index can be built. Use a clone that takes writes."
-        ) from None

@@ -14,7 +14,8 @@ from unseat.errors import InputError, UnseatError
 from unseat.inputs import read_rows
 from unseat.inputs.kinds import PARQUET, suffix
 from unseat.inputs.text import read_blocks, split_lines
-from unseat.sql.target.session import TAG, connect
+from unseat.sql.target.connections import connect
+from unseat.sql.target.session import TAG
 from unseat.sql.workload.plannable import is_users
 from unseat.sql.workload.query import Query
 

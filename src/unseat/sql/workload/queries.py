@@ -15,7 +15,8 @@ from pglast import ast
 
 from unseat.core.problems import problem_path
 from unseat.errors import InputError
-from unseat.sql.target.session import TAG, Rejected, connect
+from unseat.sql.target.connections import connect
+from unseat.sql.target.session import TAG, Rejected
 from unseat.sql.workload.logs import is_log, read_log
 from unseat.sql.workload.pg_stat_statements import is_export, read_export, read_statistics
 from unseat.sql.workload.plannable import executed_with, prepared_body

@@ -11,7 +11,7 @@ from unseat.core.score import Score
 from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.baseline import Baseline, describe
 from unseat.sql.indexes.scoring.facts import IndexFacts, look_up
-from unseat.sql.indexes.scoring.measuring.built import BuiltIndexes
+from unseat.sql.indexes.scoring.measuring.built import InUse, OnClone
 from unseat.sql.indexes.scoring.measuring.replay import Replay
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused, try_write
 from unseat.sql.indexes.search.choice import Search
@@ -79,7 +79,7 @@ class _Verification:
     ) -> None:
         self._session, self._problem = session, problem
         self._baselines, self._facts = baselines, facts
-        self._built = BuiltIndexes(session, facts)
+        self._built = (OnClone if problem.run_writes else InUse)(session, facts)
         self._replay = Replay(session, self._built, baselines, problem.statement_timeout)
 
     @property
@@ -103,13 +103,10 @@ class _Verification:
     def report(self, chosen: IndexSet) -> dict[str, Any]:
         costs = self._costs()
         gains = costs.own_gains(chosen)
-        by_query = {
-            query: {
-                side: self._replay.measure(query, indexes)[0]._asdict()
-                for side, indexes in (("before", frozenset[str]()), ("after", chosen))
-            }
-            for query in self._baselines
-        }
+        by_query: dict[str, Any] = {query: {} for query in self._baselines}
+        for side, indexes in (("before", frozenset[str]()), ("after", chosen)):
+            for query, figures in by_query.items():
+                figures[side] = self._replay.measure(query, indexes)[0]._asdict()
         # Last, as even a write that is rolled back leaves dead rows in the reads' way.
         not_run = self._replay.not_run | self._run_writes(chosen, by_query)
         sizes = {index: self._facts[index].size for index in sorted(chosen)}

@@ -53,8 +53,11 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
     return list(found.values())
 
 
-def shortlist(costs: QueryCosts, chosen: IndexSet) -> list[str]:
-    """Real indexes are often far smaller than estimated, so it looks past the budget."""
+def shortlist(costs: QueryCosts, chosen: IndexSet, has_clone: bool) -> list[str]:
+    """Real indexes are often far smaller than estimated, so it looks past the budget.
+
+    Runners-up need a clone: elsewhere each takes several builds, while writers wait.
+    """
     unbounded = Search(costs, None, ENTRY_COST).run()
     listed = {*chosen, *unbounded}
     listed |= {index.definition for index in unmeasured(costs, chosen, 0) if index.is_buildable}
@@ -66,7 +69,7 @@ def shortlist(costs: QueryCosts, chosen: IndexSet) -> list[str]:
         and facts.width == 1
         and not (facts.predicate or facts.overlaps)
     }
-    room = max(_FEWEST, 3 * len(listed))
+    room = max(_FEWEST, 3 * len(listed)) if has_clone else 0
     queries = sorted(costs.baselines, key=lambda query: -costs.cost(unbounded, [query]))
     ranked = {query: _runners_up(costs, query) for query in queries}
     for rank in range(_RUNNERS_UP + 1):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome, full_scans
 from unseat.sql.indexes.scoring.measuring.built import BuiltIndexes
 from unseat.sql.indexes.search.query_costs import Probe
+from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.target.plans import Node, execute, explain, index_names, nodes
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
@@ -50,6 +52,7 @@ class Replay:
         self._first: dict[str, tuple[float, float]] = {}
         self._selects: dict[str, list[tuple[str, float]]] = {}
         self._bare: dict[str, Figures] = {}
+        self._measured: dict[str, dict[IndexSet, tuple[Figures, Outcome]]] = defaultdict(dict)
         #: Why some queries are only planned.
         self.not_run: dict[str, str] = {}
         for query, baseline in baselines.items():
@@ -65,9 +68,21 @@ class Replay:
             self.measure(query, ())
 
     def outcomes(self, probes: Sequence[Probe]) -> list[Outcome]:
-        return [self.measure(query, chosen)[1] for query, chosen in probes]
+        # In this order, one probe leaves in place most of what the next one needs.
+        ordered = sorted(probes, key=lambda probe: sorted(probe[1]))
+        found = {probe: self.measure(*probe)[1] for probe in ordered}
+        return [found[probe] for probe in probes]
 
     def measure(self, query: str, chosen: Collection[str]) -> tuple[Figures, Outcome]:
+        chosen = frozenset(chosen)
+        for shown, known in self._measured[query].items():
+            # Taking away indexes that a plan passed over seldom changes it, and saves builds.
+            if shown == chosen or (self._built.rebuilds and {*known[1].used} <= chosen <= shown):
+                return known
+        known = self._measured[query][chosen] = self._measure(query, chosen)
+        return known
+
+    def _measure(self, query: str, chosen: Collection[str]) -> tuple[Figures, Outcome]:
         self._built.show(chosen, self._baselines[query]["tables"])
         plans, totals = [], [0.0] * len(Figures._fields)
         for select, weight in self._selects[query]:
