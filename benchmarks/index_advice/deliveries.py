@@ -4,18 +4,14 @@ It writes about as often as it reads: scans, couriers' positions and an outbox. 
 most of the parcels. It starts with primary keys and one unique key, and its foreign keys cascade.
 """
 
-import datetime as dt
-import hashlib
-import random
-
-import psycopg
 import sqlalchemy as sa
 from sqlalchemy import Column, func, orm, select
 from sqlalchemy.dialects import postgresql as pg
 
+from benchmarks.index_advice import with_sqlalchemy
+from benchmarks.index_advice.seeded import DAY, NOW, md5
+
 BUDGET = 35_000_000
-NOW = dt.datetime(2025, 7, 1, tzinfo=dt.UTC)
-DAY = dt.timedelta(days=1)
 
 # Picked by a model from the statements below, before any advice was seen.
 REFERENCE = [
@@ -152,31 +148,12 @@ ROWS = """
     FROM generate_series(1, 60000) g"""
 
 
-def _engine(url):
-    return sa.create_engine(
-        url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.StaticPool
-    )
-
-
 def create(url):
-    Base.metadata.create_all(engine := _engine(url))
-    engine.dispose()
-    with psycopg.connect(url) as loader:
-        loader.execute(ROWS)
+    with_sqlalchemy.create(url, Base.metadata, ROWS)
 
 
 def run(url, seed):
-    chance = random.Random(seed)
-    with orm.Session(engine := _engine(url)) as session:
-        listed = actions(chance, session)
-        calls = [action for action, count in listed for _ in range(count)]
-        chance.shuffle(calls)
-        for action in calls:
-            if (statement := action()) is not None:
-                session.execute(statement, execution_options={"synchronize_session": False})
-            session.commit()
-            session.expunge_all()
-    engine.dispose()
+    with_sqlalchemy.run(url, seed, actions)
 
 
 def actions(chance, session):
@@ -184,9 +161,6 @@ def actions(chance, session):
 
     def zipf(n):
         return int(n ** chance.random())
-
-    def md5(n):
-        return hashlib.md5(str(n).encode()).hexdigest()
 
     def word(n):
         return md5(n)[:8].translate(str.maketrans("0123456789", "ghiklmnopr"))

@@ -4,32 +4,17 @@ A few organisations and agents have most of the tickets. It starts with the inde
 gives every foreign key.
 """
 
-import datetime as dt
-import hashlib
-import random
-
-import django
 import psycopg
-from django.conf import settings
-from psycopg.conninfo import conninfo_to_dict
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.search import SearchQuery, SearchVector
+from django.db import connection, models, transaction
+from django.db.models import Count, F, Max, Q
+from django.db.models.functions import TruncDay
 
-settings.configure(
-    DATABASES={"default": {"ENGINE": "django.db.backends.postgresql", "NAME": "unset"}},
-    INSTALLED_APPS=["django.contrib.postgres"],
-    USE_TZ=True,
-    TIME_ZONE="UTC",
-)
-django.setup()
-
-from django.contrib.postgres.fields import ArrayField  # noqa: E402
-from django.contrib.postgres.search import SearchQuery, SearchVector  # noqa: E402
-from django.db import connection, models, transaction  # noqa: E402
-from django.db.models import Count, F, Max, Q  # noqa: E402
-from django.db.models.functions import TruncDay  # noqa: E402
+from benchmarks.index_advice import with_django
+from benchmarks.index_advice.seeded import DAY, FUNCTIONS, NOW, md5, word
 
 BUDGET = 40_000_000
-NOW = dt.datetime(2025, 7, 1, tzinfo=dt.UTC)
-DAY = dt.timedelta(days=1)
 
 # Picked by a model from the statements below, before any advice was seen.
 REFERENCE = [
@@ -131,12 +116,6 @@ ROWS = """
     CREATE TABLE event_q1 PARTITION OF event FOR VALUES FROM (MINVALUE) TO ('2025-04-01Z');
     CREATE TABLE event_q2 PARTITION OF event FOR VALUES FROM ('2025-04-01Z') TO ('2025-06-01Z');
     CREATE TABLE event_q3 PARTITION OF event DEFAULT;
-    CREATE FUNCTION pg_temp.skewed(n int) RETURNS int LANGUAGE sql
-        RETURN 1 + floor(n * random() ^ 3);
-    CREATE FUNCTION pg_temp.word(n int) RETURNS text LANGUAGE sql
-        RETURN translate(left(md5(n::text), 7), '0123456789', 'ghiklmnopr');
-    CREATE FUNCTION pg_temp.at(part float8) RETURNS timestamptz LANGUAGE sql
-        RETURN timestamptz '2025-07-01Z' - (1 - part) * interval '180 days';
     SELECT setseed(0.1);
     INSERT INTO org (name, plan) SELECT 'Org ' || g, 'team' FROM generate_series(1, 200) g;
     INSERT INTO person (org_id, name, email, role, seen_at)
@@ -181,46 +160,23 @@ ROWS = """
     FROM generate_series(1, 150000) g"""
 
 
-def _aim_at(url):
-    connection.close()
-    parts = conninfo_to_dict(url)
-    connection.settings_dict.update(
-        NAME=parts["dbname"], USER=parts["user"], HOST=parts["host"], PORT=parts["port"]
-    )
-
-
 def create(url):
-    _aim_at(url)
+    with_django.connect(url)
     with connection.schema_editor() as editor:
         for table in (Org, Person, Ticket, Comment, Notification, Job, Login):
             editor.create_model(table)
     connection.close()
     with psycopg.connect(url) as loader:
-        loader.execute(ROWS)
+        loader.execute(FUNCTIONS + ROWS)
 
 
 def run(url, seed):
-    _aim_at(url)
-    chance = random.Random(seed)
-    calls = [action for action, count in actions(chance) for _ in range(count)]
-    chance.shuffle(calls)
-    for action in calls:
-        if isinstance(result := action(), models.QuerySet):
-            list(result)
-    connection.close()
+    with_django.run(url, seed, actions)
 
 
 def actions(chance):
     """Each thing that the application does, with how often."""
-
-    def skewed(n):
-        return 1 + int(n * chance.random() ** 3)
-
-    def md5(n):
-        return hashlib.md5(str(n).encode()).hexdigest()
-
-    def word(n):
-        return md5(n)[:7].translate(str.maketrans("0123456789", "ghiklmnopr"))
+    skewed = chance.skewed
 
     def recent():
         return 60001 - skewed(60000)
