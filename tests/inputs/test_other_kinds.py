@@ -119,9 +119,7 @@ REFUSED = {
     "text.parquet": ("a,b\n1,2\n", "cannot be read as Parquet"),
     "rows.zip": ("PK", "Unpack it"),
     "rows.tar.gz": ("", "Unpack it"),
-    "rows.xml": ("<a>1,2</a>\n<a>3,4</a>", "not read as a list"),
-    "fix.patch": ("--- a,b\n+++ a,b\n", "Give the folder"),
-    "prompts.txt": ("Say, {q}\nNow, {q}\n", "line 1: .*a file of its own"),
+    "prompts": ("Say, {q}\nNow, {q}\n", "line 1: .*a file of its own"),
     "german.csv": ("query;calls\na;87\nb;1.204\n", "line 3: 1.204 could have .*1204"),
 }
 

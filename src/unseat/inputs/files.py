@@ -30,6 +30,11 @@ Record = tuple[int, Any]
 
 _PATCHES = {".patch", ".diff"}
 _DESKTOP_LITTER = {"thumbs.db", "desktop.ini"}
+_FIX_FOR_ROWS = "If it is a table, name it .csv."
+_FIX_FOR_CANDIDATES = (
+    "If it is a table, name it .csv or pipe it in. "
+    "For texts, give a .yaml list, or a folder with each in a file of its own."
+)
 
 
 def read_candidates(path: StrPath) -> Iterator[Any]:
@@ -55,7 +60,7 @@ def file_of(candidate: Any, path: StrPath) -> Path | None:
 
 def read_candidate(path: StrPath) -> Any:
     """Read one candidate: a file as in a folder of candidates, or a table or JSON Lines of one."""
-    kinds.refuse_unread_kind(path, as_list=False)
+    kinds.refuse_unread_kind(path)
     if suffix(path) not in (*kinds.LAYOUTS, *kinds.PARQUET):
         return _read_whole(path)
     found = list(islice(read_candidates(path), 2))
@@ -68,7 +73,7 @@ def read_candidate(path: StrPath) -> Any:
 def read_value(path: StrPath) -> Any:
     """Read a problem: TOML or YAML if the file is named so, and otherwise JSON."""
     name = name_of(path)
-    kinds.refuse_unread_kind(path, as_list=False)
+    kinds.refuse_unread_kind(path)
     if suffix(path) in (".csv", ".tsv", *kinds.PARQUET):
         raise InputError(f"{name}: a table is not read here. Save it as JSON, TOML or YAML.")
     if suffix(path) in kinds.YAML:
@@ -76,7 +81,10 @@ def read_value(path: StrPath) -> Any:
 
         return yaml_values.read_one(path)
     text = read_text(path)
-    return _parse_toml(text, name) if suffix(path) == ".toml" else json_values.parse(text, name)
+    if suffix(path) == ".toml":
+        return _parse_toml(text, name)
+    with kinds.naming_the_kind(path, "If it is TOML or YAML, name it .toml or .yaml."):
+        return json_values.parse(text, name)
 
 
 def read_rows(
@@ -98,23 +106,29 @@ def read_rows(
 def _records(
     path: StrPath, required: Sequence[str], optional: Sequence[str], *, typed: bool, as_rows: bool
 ) -> Iterable[Record]:
-    name = name_of(path)
-    kinds.refuse_unread_kind(path, as_list=True)
+    kinds.refuse_unread_kind(path)
     if suffix(path) in kinds.PARQUET:
         return dataframes.read_parquet(path)
     if suffix(path) in kinds.YAML:
         from unseat.inputs import yaml_values
 
         return yaml_values.read_items(path)
-    layout, blocks = kinds.open_list(path)
-    if layout == "table":
-        return tables.parse_table(split_lines(blocks, name), name, required, optional, typed)
-    if layout == "array":
-        return json_values.parse_array(blocks, name)
-    if layout == "object":
-        return _frame_in(blocks, name)
-    lines = json_values.parse_lines(split_lines(blocks, name), name)
-    return _unpacking_a_lone_value(lines, path, as_rows)
+    name, (layout, blocks) = name_of(path), kinds.open_list(path)
+
+    def records() -> Iterator[Record]:
+        lines = split_lines(blocks, name)
+        with kinds.naming_the_kind(path, _FIX_FOR_ROWS if as_rows else _FIX_FOR_CANDIDATES):
+            if layout == "table":
+                yield from tables.parse_table(lines, name, required, optional, typed)
+            elif layout == "array":
+                yield from json_values.parse_array(blocks, name)
+            elif layout == "object":
+                yield from _frame_in(blocks, name)
+            else:
+                values = json_values.parse_lines(lines, name)
+                yield from _unpacking_a_lone_value(values, path, as_rows)
+
+    return records()
 
 
 def _frame_in(blocks: Iterable[str], name: str) -> Iterator[Record]:

@@ -1,12 +1,14 @@
-"""What kind of file a name, or else its first lines, say that it is."""
+"""What kind of file a name says that it is. Only a stream, or a name with no suffix, is sniffed."""
 
-from collections.abc import Iterator
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 from unseat.errors import InputError
 from unseat.inputs import json_values, tables
-from unseat.inputs.text import StrPath, input_error, log, name_of, read_blocks
+from unseat.inputs.text import StrPath, input_error, log, name_of, read_blocks, split_lines
 from unseat.limits import MAX_CANDIDATE_BYTES
 
 LAYOUTS = {".csv": "table", ".tsv": "table", ".jsonl": "lines", ".ndjson": "lines"}
@@ -20,11 +22,8 @@ _NEVER_READ = {
         "this kind of file is not read. Save it as CSV, JSON, YAML or Parquet."
     ),
 }
-_NO_LISTS = {
-    ".toml .xml .html .ini .json5 .jsonc": "this kind is not read as a list. Save it as JSON.",
-    ".md .py .js .sql .patch .diff": "such a file is one candidate. Give the folder that holds it.",
-}
 _LINES_TO_GO_BY = 10
+_NAMES = re.compile(r'(?:"?[^\W\d][\w.-]*"?)?(?:[,;\t] ?"?[^\W\d][\w.-]*"?)*\s*')
 
 
 def suffix(path: StrPath) -> str:
@@ -32,10 +31,23 @@ def suffix(path: StrPath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def refuse_unread_kind(path: StrPath, *, as_list: bool) -> None:
-    for suffixes, problem in (_NEVER_READ | _NO_LISTS if as_list else _NEVER_READ).items():
+def refuse_unread_kind(path: StrPath) -> None:
+    for suffixes, problem in _NEVER_READ.items():
         if suffix(path) in suffixes.split():
             raise InputError(f"{name_of(path)}: {problem}")
+
+
+@contextlib.contextmanager
+def naming_the_kind(path: StrPath, fix: str) -> Iterator[None]:
+    """Under a suffix that is not read, a fault most likely means a file of another kind."""
+    try:
+        yield
+    except InputError as error:
+        if not _is_unknown(path):
+            raise
+        kind = suffix(path) or ".gz"
+        fault = str(error).removesuffix(" Correct it.")
+        raise InputError(f"{fault} The kind of a {kind} file is not guessed. {fix}") from None
 
 
 def open_list(path: StrPath) -> tuple[str, Iterator[str]]:
@@ -50,32 +62,47 @@ def open_list(path: StrPath) -> tuple[str, Iterator[str]]:
         size += len(block)
         if "\n" in block.strip() or size > MAX_CANDIDATE_BYTES:
             break
-    text = "".join(head)
-    first, _, rest = text.strip().partition("\n")
+    first, _, rest = "".join(head).strip().partition("\n")
+    blocks = chain(head, blocks)
     if first.strip() == "{":
-        layout = "object"
-    elif suffix(path) in LAYOUTS:
-        spans_lines = first.startswith("[") and rest and not json_values.is_json(first)
-        layout = "array" if spans_lines else "lines"
-    else:
-        layout = _layout_of(first, rest, may_be_table=suffix(path) != ".json")
-    if layout == "table":
-        if first.startswith(("- ", "---")) or "{" in first:
-            problem = "this is neither JSON nor a header of CSV. Name a YAML list .yaml, or put "
-            raise input_error(name, 1, f"{problem}each text in a file of its own, in a folder.")
-        if path != "-":
-            log.warning("%s is read as CSV, with a header on top.", name)
-    return layout, chain(head, blocks)
-
-
-def _layout_of(first: str, rest: str, *, may_be_table: bool) -> str:
+        return "object", blocks
     if first.startswith("["):
-        return "lines" if rest and json_values.is_json(first) else "array"
-    if first.startswith("{") or json_values.is_json(first) or not (may_be_table and rest):
-        return "lines"
+        is_a_line = json_values.is_json(first) if rest else suffix(path) in LAYOUTS
+        return "lines" if is_a_line else "array", blocks
+    if first.startswith("{") or json_values.is_json(first) or not rest:
+        return "lines", blocks
+    if _is_unknown(path) and _NAMES.fullmatch(first):
+        return "table", _only_numbers(split_lines(blocks, name), name)
+    if _is_unknown(path) or suffix(path) in (".json", *LAYOUTS) or not _is_table(first, rest):
+        return "lines", blocks
+    if first.startswith(("- ", "---")) or "{" in first:
+        problem = "this is neither JSON nor a header of CSV. Name a YAML list .yaml, or put "
+        raise input_error(name, 1, f"{problem}each text in a file of its own, in a folder.")
+    if path != "-":
+        log.warning("%s is read as CSV, with a header on top.", name)
+    return "table", blocks
+
+
+def _is_unknown(path: StrPath) -> bool:
+    """Whether this is a file, and no pipe, with a suffix that names no kind that is read."""
+    is_known = suffix(path) in (".json", *LAYOUTS, *YAML, *PARQUET)
+    return not is_known and bool(Path(path).suffix) and Path(path).is_file()
+
+
+def _only_numbers(lines: Iterable[str], name: str) -> Iterator[str]:
+    """With no word below its header, a table cannot be prose that happens to have commas."""
+    has_header = False
+    for number, line in enumerate(lines, 1):
+        cells = re.findall(f'[^"{tables.DELIMITERS}]+', line)
+        if has_header and not all(cell.isspace() or tables.is_number(cell) for cell in cells):
+            raise input_error(name, number, "this is neither JSON nor a row of numbers.")
+        has_header = has_header or bool(line.strip())
+        yield f"{line}\n"
+
+
+def _is_table(first: str, rest: str) -> bool:
     # Below a title, or in a single column, the first line has no delimiter to go by.
     below = [line.strip() for line in rest.split("\n", _LINES_TO_GO_BY)[:_LINES_TO_GO_BY]]
     cells = [first, *(line for line in below if not line.startswith(("{", "[", '"')))]
     is_delimited = any(delimiter in line for line in cells for delimiter in tables.DELIMITERS)
-    is_one_column = first.strip().isidentifier() and tables.is_number(below[0])
-    return "table" if is_delimited or is_one_column else "lines"
+    return is_delimited or (first.strip().isidentifier() and tables.is_number(below[0]))
