@@ -9,6 +9,7 @@ from hypothesis import given, settings, strategies as st
 
 from unseat.errors import InputError
 from unseat.inputs import read_candidate, read_candidates, read_rows, read_value
+from unseat.sql.workload.queries import read_workload
 
 TABLE = "name,price\nsoup,7\n"
 
@@ -58,7 +59,7 @@ def test_anything_else_is_refused_with_the_fix(tmp_path, name, text, line):
 
 
 @settings(max_examples=60)
-@given(st.lists(st.from_regex(r"[ab1 ,;\t]{0,6}[ab][ab1 ,;\t]{0,6}", fullmatch=True), min_size=1))
+@given(st.lists(st.builds("{}a{}".format, *[st.text("b1 ,;\t", max_size=6)] * 2), min_size=1))
 def test_lines_that_hold_words_are_never_taken_for_a_table(tmp_path_factory, lines):
     path = tmp_path_factory.getbasetemp() / "prose.txt"
     path.write_text("\n".join(lines))
@@ -81,3 +82,15 @@ def test_a_problem_must_be_json_and_a_baseline_stays_text(tmp_path):
     path.write_text("floor = 10")
     with pytest.raises(InputError, match=r"a \.conf file is not guessed.*name it \.toml"):
         read_value(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.txt", "query,calls\nTABLE t,5\n"), ("a.yaml", "- TABLE t\n"), ("a.txt", "Be brief\t1\n")],
+)
+def test_a_workload_must_hold_sql(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=f"{name}: this is neither SQL nor a Postgres log"):
+        read_workload(tmp_path / name)
+    (tmp_path / name).write_text("SELECT date $1")
+    assert len(read_workload(tmp_path / name)) == 1

@@ -15,6 +15,7 @@ from pglast import ast
 
 from unseat.core.problems import problem_path
 from unseat.errors import InputError
+from unseat.inputs.kinds import PARQUET, refuse_unread_kind, suffix
 from unseat.sql.target.connections import connect
 from unseat.sql.target.session import TAG, Rejected
 from unseat.sql.workload.logs import is_log, read_log
@@ -22,6 +23,7 @@ from unseat.sql.workload.pg_stat_statements import is_export, read_export, read_
 from unseat.sql.workload.plannable import executed_with, prepared_body
 from unseat.sql.workload.query import Query
 from unseat.sql.workload.samples import KEPT, Call, CallLog
+from unseat.sql.workload.shapes import repair
 from unseat.sql.workload.sql_files import read_select, read_sql, read_statements, sql_files
 from unseat.sql.workload.statements import parse_one
 
@@ -87,11 +89,12 @@ class _Sources:
         if path.is_dir():
             named = {file.relative_to(path).as_posix(): file for file in sql_files(path)}
             return [query for name, file in named.items() for query in _read_file(file, name)]
+        refuse_unread_kind(path)
         if is_log(path):
             return CallLog(self.calls(path)).queries()
         if is_export(path):
-            return read_export(path, lambda: self._database)
-        return _read_file(path, path.name)
+            return _if_sql(read_export(path, lambda: self._database), path)
+        return _if_sql(_read_file(path, path.name), path)
 
     def calls(self, source: File) -> Iterator[Call]:
         path = problem_path(os.fspath(source))
@@ -109,6 +112,21 @@ class _Sources:
             return ()
         with connect(self._db) as connection:
             return tuple(connection.execute(_DATABASE).fetchall()[0])
+
+
+def _if_sql(found: Iterable[Query], path: Path) -> list[Query]:
+    """Where the suffix does not say that a file holds SQL, one of its statements must show it."""
+    queries = list(found)
+    if not queries or suffix(path) in ("", ".sql", ".csv", ".tsv", *PARQUET):
+        return queries
+    for query in queries:
+        with suppress(Rejected):
+            parse_one(repair(query.sql))
+            return queries
+    raise InputError(
+        f"{path}: this is neither SQL nor a Postgres log, and the kind of a {suffix(path)} file "
+        "is not guessed. Give a .sql file, or a .csv with a column named query."
+    )
 
 
 def _merge(first: Query, second: Query) -> Query:
