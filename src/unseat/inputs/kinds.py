@@ -23,7 +23,7 @@ _NEVER_READ = {
     ),
 }
 _LINES_TO_GO_BY = 10
-_NAMES = re.compile(r'(?:"?[^\W\d][\w.-]*"?)?(?:[,;\t] ?"?[^\W\d][\w.-]*"?)*\s*')
+_NAME = re.compile(r"[^\W\d][\w.-]*")
 
 
 def suffix(path: StrPath) -> str:
@@ -71,7 +71,7 @@ def open_list(path: StrPath) -> tuple[str, Iterator[str]]:
         return "lines" if is_a_line else "array", blocks
     if first.startswith("{") or json_values.is_json(first) or not rest:
         return "lines", blocks
-    if _is_unknown(path) and _NAMES.fullmatch(first):
+    if _is_unknown(path) and _cells(first) and all(map(_NAME.fullmatch, _cells(first))):
         return "table", _only_numbers(split_lines(blocks, name), name)
     if _is_unknown(path) or suffix(path) in (".json", *LAYOUTS) or not _is_table(first, rest):
         return "lines", blocks
@@ -93,11 +93,14 @@ def _only_numbers(lines: Iterable[str], name: str) -> Iterator[str]:
     """With no word below its header, a table cannot be prose that happens to have commas."""
     has_header = False
     for number, line in enumerate(lines, 1):
-        cells = re.findall(f'[^"{tables.DELIMITERS}]+', line)
-        if has_header and not all(cell.isspace() or tables.is_number(cell) for cell in cells):
+        if has_header and not all(map(tables.is_number, _cells(line))):
             raise input_error(name, number, "this is neither JSON nor a row of numbers.")
-        has_header = has_header or bool(line.strip())
+        has_header = has_header or bool(_cells(line))
         yield f"{line}\n"
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in re.split(f'["{tables.DELIMITERS}]', line) if cell.strip()]
 
 
 def _is_table(first: str, rest: str) -> bool:
