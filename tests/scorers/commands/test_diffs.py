@@ -186,3 +186,34 @@ def test_a_true_diff_applies_whatever_its_counts_say(old, new, context, count):
             assert patched("".join(old), file.hunks, converted=False) == "".join(new)
         except PatchRejected:
             assert text != diff
+
+
+TWINS = "top\n" + "a\nb\n" * 3
+GROWS = f"{NAMES}@@ -1 +1,3 @@\n top\n+one\n+two\n"
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"),
+    [
+        ("@@ -4,2 +4,2 @@\n a\n-b\n+c\n", "fits at several lines"),
+        ("@@ -5,0 +6 @@\n+c\n", "an earlier section moved its line"),
+        (GROWS.removeprefix(NAMES), "two sections add the same lines"),
+    ],
+)
+def test_a_second_section_whose_numbers_could_mean_two_places_is_refused(apply, second, cause):
+    with pytest.raises(PatchRejected, match=cause):
+        apply(GROWS + NAMES + second, {"m.py": TWINS})
+
+
+@pytest.mark.parametrize(("line", "before"), [(2, 0), (8, 2)], ids=["as it was", "as it is"])
+def test_a_second_section_applies_where_only_one_way_of_counting_fits(apply, line, before):
+    diff = f"{GROWS}{NAMES}@@ -{line},2 +{line},2 @@\n a\n-b\n+c\n"
+    wanted = "top\none\ntwo\n" + "a\nb\n" * before + "a\nc\n" + "a\nb\n" * (2 - before)
+    assert apply(diff, {"m.py": TWINS}) == {"m.py": wanted}
+
+
+def test_in_a_series_of_commits_each_counts_lines_as_the_last_left_them(apply):
+    head = "diff --git a/m.py b/m.py\nindex {} 100644\n"
+    diff = head.format("111..222") + GROWS + head.format("222..333")
+    diff += f"{NAMES}@@ -4,2 +4,2 @@\n a\n-b\n+c\n"
+    assert apply(diff, {"m.py": TWINS}) == {"m.py": "top\none\ntwo\na\nc\na\nb\na\nb\n"}

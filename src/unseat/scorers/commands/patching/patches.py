@@ -12,7 +12,7 @@ from unseat.errors import Retry, UnseatError
 from unseat.scorers.commands import processes
 from unseat.scorers.commands.patching import diffs
 from unseat.scorers.commands.patching.diffs import FileDiff, PatchRejected
-from unseat.scorers.commands.patching.hunks import patched
+from unseat.scorers.commands.patching.hunks import Edit, patched
 from unseat.scorers.commands.snapshots import File, Tree, leaves, read_file, read_tree, write_tree
 from unseat.scorers.commands.workspaces import Workspace
 
@@ -69,17 +69,25 @@ def _inside(name: str, root: Path) -> Path:
 
 def _apply_diff(diff: str, space: Workspace) -> None:
     converted = _CRLF_HEADER.search(diff) is not None
+    histories: dict[str, list[list[Edit]]] = {}
+    results: set[str] = set()
     try:
         for file in diffs.parse(diff) if diff.strip() else ():
+            # In a series of commits, git's hashes show that a section follows on another.
+            old, _, new = file.fields.get("index", "").partition(" ")[0].partition("..")
+            follows = old != new and old in results
+            results.add(new)
             if file.binary:
                 _apply_binary(file.binary, "-p1" if file.has_prefixes else "-p0", space)
             else:
-                _apply_file(file, space, converted)
+                _apply_file(file, space, converted, {} if follows else histories)
     except PatchRejected as cause:
         raise PatchRejected(f"the patch does not apply: {str(cause)[:500]}") from None
 
 
-def _apply_file(diff: FileDiff, space: Workspace, converted: bool) -> None:
+def _apply_file(
+    diff: FileDiff, space: Workspace, converted: bool, histories: dict[str, list[list[Edit]]]
+) -> None:
     fields, root = diff.fields, space.root
     source = fields.get("rename from") or fields.get("copy from") or _path_of(diff, root)
     target = fields.get("rename to") or fields.get("copy to") or source
@@ -92,7 +100,8 @@ def _apply_file(diff: FileDiff, space: Workspace, converted: bool) -> None:
     before = original or (read_file(root / source) if exists else File(b""))
     try:
         old = before.content.decode(errors="surrogateescape")
-        new = patched(old, diff.hunks, converted=converted)
+        history = histories.setdefault(source, []) if exists and not original else None
+        new = patched(old, diff.hunks, converted=converted, history=history)
     except PatchRejected as cause:
         said = f"in {source}, {cause}" if exists or is_added else f"no file {source}"
         raise PatchRejected(said) from None
