@@ -195,12 +195,30 @@ def test_a_baseline_that_stops_early_is_not_taken_for_the_whole_suite(make, tmp_
         assert "stopped early" in tests(project.with_bodies("n / 2", project.quits), problem).reason
 
 
-def test_a_node_test_that_fails_after_its_subtests_is_found(tmp_path):
+GROUPS = """
+const { test, describe, it, after } = require('node:test');
+const { equal } = require('assert'), { half, twice } = require('../calc');
+describe('known <bad>', () => { it('fails \\x1b', () => equal(1, 2)); });
+test('parent', async (t) => { await t.test('child', () => {}); equal(half(4), 2); });
+describe('hooked', () => { after(() => equal(twice(4), 8)); it('passes', () => {}); });
+"""
+
+
+def test_a_node_test_or_hook_that_fails_after_its_subtests_is_broken_or_fixed(tmp_path):
+    project = node_project(tmp_path)
+    write(tmp_path, {"test/all.js": GROUPS} | project.with_bodies("n - 1"))
+    problem = project.problem | {"source": str(tmp_path)}
+    fixed = tests(project.with_bodies("n / 2"), problem)
+    assert (fixed.feasible, fixed.value, fixed.metrics["fixed"]) == (True, 3 / 4, 1)
+    assert tests(project.with_bodies("n / 2", "n * 3"), problem).reason == "it breaks test::hooked"
+
+
+def test_behind_a_script_nodes_totals_show_a_test_that_fails_after_its_subtests(tmp_path):
     project = node_project(tmp_path)
     parent = "require('node:test')('parent', async (t) => { await t.test('child', () => {});"
     parent += "require('assert').equal(require('./calc').twice(4), 8); });"
     write(tmp_path, project.others | {"b.test.js": parent} | project.with_bodies("n - 1"))
-    score = tests(
-        project.with_bodies("n - 1", "n * 3"), project.problem | {"source": str(tmp_path)}
-    )
-    assert "it fails (a test with subtests)" in score.reason
+    command = ["sh", "-c", project.problem["command"]]
+    problem = project.problem | {"source": str(tmp_path), "command": command}
+    score = tests(project.with_bodies("n - 1", "n * 3"), problem)
+    assert score.reason == "it breaks (a test with subtests)"

@@ -10,7 +10,7 @@ from support.sources import write
 from unseat import InputError, Retry
 from unseat.scorers import tests
 from unseat.scorers.commands.listing import files_of
-from unseat.scorers.commands.suites.protection import changed_inline_test, only_adds_tests
+from unseat.scorers.commands.suites.protection import only_adds_tests
 
 QUICKLY = {"variables": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}
 
@@ -136,12 +136,6 @@ OLD_JS = "const { f } = require('m');\ntest('a', () => {\n  f(1);\n});\n"
 def test_a_test_file_may_gain_tests_and_nothing_else(name, new, allowed):
     old = OLD if name.endswith(".py") else OLD_JS
     assert only_adds_tests(name, old.encode(), new.encode()) is allowed
-
-
-def test_a_rust_test_among_the_code_cannot_be_gutted():
-    old = b'fn f() {}\n#[test]\nfn t() { if x { assert_eq!(f(), "}"); } }\n'
-    assert changed_inline_test("lib.rs", old, old.replace(b"f() {}", b"f() { 1 }"), []) is None
-    assert changed_inline_test("lib.rs", old, old.replace(b"; }", b"; return }"), []) == "t"
 
 
 CODE = 'def half(n):\n    """\n    >>> half(3)\n    1.5\n    """\n    return n // 2\n'

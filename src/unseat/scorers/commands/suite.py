@@ -47,14 +47,14 @@ def tests(candidate: Any, problem: Any) -> Score:
     """Apply a unified diff, or `{path: content}`, to a copy of `source`, and run its tests."""
     keys = validate_problem(SuiteProblem, _pack(problem, LOCAL.put_blob))
     baseline = _baseline(keys)
-    names = [case.name for case in baseline.tests.values()]
+    known = baseline.tests.values()
     try:
-        trials = [_raced(candidate, keys, baseline) or run_suite(candidate, keys, names)]
+        trials = [_raced(candidate, keys, baseline) or run_suite(candidate, keys, known)]
         compared = PatchOutcome(baseline, trials)
         if compared.objection or compared.machine_fault:
             # A run that the machine failed is no evidence, not even of flakiness.
             trials = [] if compared.machine_fault else trials
-            trials = [*trials, run_suite(candidate, keys, names)]
+            trials = [*trials, run_suite(candidate, keys, known)]
             compared = PatchOutcome(baseline, trials)
     except PatchRejected as rejection:
         return Score(0.0, False, reason=str(rejection))
@@ -79,15 +79,15 @@ def _raced(candidate: Any, keys: SuiteProblem, baseline: Unpatched) -> SuiteRun 
     intermediate(0, step=0, bound=float(stopping.sign > 0))  # a perfect patch may be known already
     if not all(trial.cases[0].place.endswith("pytest") for trial in baseline.trials):
         return None
-    names = [case.name for case in baseline.tests.values()]
+    known = baseline.tests.values()
     sound = [
         c.name for test, c in baseline.tests.items() if not (c.fault or test in baseline.flaky)
     ]
-    first = PatchOutcome(baseline, [run_suite(candidate, keys, names, sound)])
+    first = PatchOutcome(baseline, [run_suite(candidate, keys, known, sound)])
     if not (first.objection or first.machine_fault):
         return first.trials[0]
     if first.failed_in_every_run and not first.machine_fault:
-        both = PatchOutcome(baseline, [*first.trials, run_suite(candidate, keys, names, sound)])
+        both = PatchOutcome(baseline, [*first.trials, run_suite(candidate, keys, known, sound)])
         if both.failed_in_every_run and not both.machine_fault:
             raise Pruned(f"stopped by the race: it breaks {some(both.failed_in_every_run)}")
     return None

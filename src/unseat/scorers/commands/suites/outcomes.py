@@ -76,9 +76,13 @@ class PatchOutcome:
         return [t for t in self.broken if all(_really_failed(run.cases[t]) for run in self._runs)]
 
     def counts(self, test: str) -> bool:
-        """Whether a test is part of the value: not if it is flaky, or skipped as it was before."""
-        is_skipped = self._baseline.tests[test].skipped and self.cases[test].skipped
-        return not is_skipped and test not in self._baseline.flaky
+        """Whether a test is part of the value: not if it is flaky, or skipped as it was before.
+
+        A group counts only for a failure of its own, or its tests would count twice.
+        """
+        before, after = self._baseline.tests[test], self.cases[test]
+        is_idle = before.is_group and not (before.fault or after.fault)
+        return not (is_idle or (before.skipped and after.skipped) or test in self._baseline.flaky)
 
     @property
     def objection(self) -> str | None:

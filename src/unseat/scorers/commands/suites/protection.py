@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 from pathspec import PathSpec
 
+from unseat.scorers.commands.suites import rust_tests
 from unseat.scorers.commands.suites.reports import dotted
 
 _SCRIPTS = ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts")
@@ -48,7 +49,6 @@ SET_UP_FILES = (
 _ACTS_ON_OTHERS = re.compile(r"autouse|pytestmark|__test__|set_?up|tear_?down", re.IGNORECASE)
 _NEW_TEST = re.compile(r"\b(?:test|it|describe)(?:\.each)?\s*[(`]|\bfunc Test|@\w*Test\b|test\]")
 _IMPORT = re.compile(r'\s*(?:$|import\b|use\b|"[\w./-]+"$|(?:const|let|var) .*\brequire\()')
-_RUST_TEST = re.compile(r"#\[(?:\w+::)?test\b[^{]*\{")
 
 
 def spec_of(*patterns: str) -> PathSpec:  # type: ignore[type-arg]
@@ -74,9 +74,7 @@ def changed_inline_test(name: str, old: bytes, new: bytes, tests: Collection[str
     path = PurePosixPath(name)
     texts = [text.decode(errors="replace") for text in (old, new)]
     if path.suffix == ".rs":
-        kept = set(_rust_tests(texts[1]))
-        gone = (re.search(r"fn (\w+)", test) for test in _rust_tests(texts[0]) if test not in kept)
-        return next((found[1] for found in gone if found), None)
+        return rust_tests.changed(*texts)
     names = [f".{dotted(test).partition('[')[0]}" for test in tests]
     if path.suffix != ".py":
         is_test = any(each.endswith(f".{path.name}") for each in names)
@@ -176,16 +174,3 @@ def _parsed(source: bytes) -> ast.Module | None:
     ):
         return ast.parse(source)
     return None
-
-
-def _rust_tests(text: str) -> Iterator[str]:
-    """Each test function, from its attribute to its closing brace, with spaces folded."""
-    for start in _RUST_TEST.finditer(text):
-        depth = 1
-        for token in re.compile(r'"(?:[^"\\]|\\.)*"|\'[{}"]\'|//.*|[{}]').finditer(
-            text, start.end()
-        ):
-            depth += (token[0] == "{") - (token[0] == "}")
-            if not depth:
-                yield " ".join(text[start.start() : token.end()].split())
-                break

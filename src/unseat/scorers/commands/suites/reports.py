@@ -27,6 +27,8 @@ class Reported(NamedTuple):
     skipped: bool = False
     #: It passed though it was marked to fail, which a runner may report as a failure.
     unexpected: bool = False
+    #: It stands for what a suite, or a test that has subtests, does outside those.
+    is_group: bool = False
 
 
 def read_reports(paths: Iterable[Path], without_paths: Callable[[str], str]) -> list[Reported]:
@@ -73,10 +75,9 @@ def _cases(suite: Element, outer: tuple[str, ...]) -> list[Reported]:
             cases.append(Reported(" > ".join(suites) or "(suite)", "", _message(element)))
         elif element.tag == "testcase":
             parts = dict.fromkeys(element.get(key, "").strip() for key in ("classname", "name"))
-            place = " > ".join(filter(None, [element.get("file"), *suites]))
-            case = Reported(
-                "::".join(filter(None, parts)) or "(unnamed)", place, *_outcome(element)
-            )
+            place = " > ".join(filter(None, [element.get("file") or suite.get("file"), *suites]))
+            name = "::".join(filter(None, parts)) or "(unnamed)"
+            case = Reported(name, place, *_outcome(element), element.get("group") == "true")
             if not any(parts) and not case.fault:
                 continue  # what pytest leaves of a test in which it was stopped
             # pytest has no namesakes. It lists a test again for its teardown, and for each rerun.
@@ -112,12 +113,11 @@ def _message(problem: Element) -> str:
 
 
 def _unlisted_failures(root: Element) -> Iterator[Reported]:
-    """Node lists a test that has subtests as a suite, so only its total shows that it failed."""
+    """Node's own reporter lists a test with subtests as a suite, so only a total shows it fail."""
     comments = (e.text or "" for e in root if not isinstance(e.tag, str))
     totals = [int(found[1]) for c in comments if (found := re.fullmatch(r" fail (\d+) ", c))]
     failed = [e for e in root.iter() if e is not root and e.find(".//failure") is not None]
     listed = sum(not (e.tag == "testcase" and e.find("skipped") is not None) for e in failed)
-    if totals and totals[0] > listed:
-        yield Reported(
-            "(a test with subtests)", "", "it failed outside its subtests; see the output"
-        )
+    if totals and root.find("testsuite") is not None:
+        fault = "it failed outside its subtests; see the output" if totals[0] > listed else None
+        yield Reported("(a test with subtests)", "", fault, is_group=True)

@@ -15,7 +15,8 @@ from unseat.scorers.commands import processes
 from unseat.scorers.commands.patching import patches
 from unseat.scorers.commands.patching.diffs import PatchRejected
 from unseat.scorers.commands.snapshots import Tree, still_holds, write_tree
-from unseat.scorers.commands.suites import first_break, protection, runners
+from unseat.scorers.commands.suites import first_break, node_reporter, protection, runners
+from unseat.scorers.commands.suites.locations import is_among, suite_paths
 from unseat.scorers.commands.suites.reports import Reported, dotted, read_reports
 from unseat.scorers.commands.workspaces import CommandKeys, Workspace, words_of, workspace
 from unseat.scorers.problem_keys import Stored
@@ -31,13 +32,17 @@ class SuiteProblem(CommandKeys):
         {}, description="patterns of test names, each with a number that is 0 or above"
     )
 
-    def protects(self, paths: Collection[str], *, test_files: bool = True) -> list[str]:
+    def protects(
+        self, paths: Collection[str], found: Collection[str] = (), *, test_files: bool = True
+    ) -> list[str]:
+        """`found` are the files and folders in which a report showed tests."""
         # A script that the command names is part of the suite too.
         words = (os.path.normpath(word) for word in words_of(self.command, "command"))
         scripts = [f"/{word}" for word in words if word in self.tree]
         defaults = [*protection.TEST_FILES * test_files, *protection.SET_UP_FILES]
         spec = protection.spec_of(*defaults, *scripts, *self.protected)
-        return [path for path in paths if spec.match_file(path)]
+        verdicts = ((path, spec.check_file(path).include) for path in paths)
+        return [p for p, said in verdicts if said or (said is None and is_among(p, found))]
 
 
 class SuiteRun(NamedTuple):
@@ -49,22 +54,29 @@ class SuiteRun(NamedTuple):
     early_stop: str | None
     #: The sign of it, if the machine seems to have failed the run.
     machine_fault: str | None
-    #: Protected files that were changed while the suite ran.
+    #: Protected files that were changed while the suite ran; for the baseline, any files.
     rewritten: list[str]
     #: Test files that the patch added or added to, which ran as they were without it.
     set_aside: list[str]
 
 
 def run_suite(
-    candidate: Any, keys: SuiteProblem, tests: Collection[str] = (), stop_at: Collection[str] = ()
+    candidate: Any,
+    keys: SuiteProblem,
+    tests: Collection[Reported] = (),
+    stop_at: Collection[str] = (),
+    added: Collection[str] = (),
 ) -> SuiteRun:
-    """`tests` are the names of the baseline's, which the patch may not change.
+    """`tests` are the baseline's, which the patch may not change.
 
     pytest is told to stop once one of `stop_at` fails. Other runners go on.
+    `added` are new files that an earlier run showed to be tests.
     """
     restart_timeout()
+    found = {*suite_paths(tests, keys.tree), *added}
     with workspace(keys) as space:
-        set_aside = _keep_the_tests(patches.apply(candidate, space), space, keys, tests)
+        after = patches.apply(candidate, space)
+        set_aside = _keep_the_tests(after, space, keys, [test.name for test in tests], found)
         report = space.scratch / "report.xml"
 
         def reports() -> list[Path]:
@@ -74,6 +86,7 @@ def run_suite(
         for stale in reports():  # a patch must not bring its own
             stale.unlink()
         words = runners.to_the_end(words_of(keys.command, "command"))
+        words = node_reporter.in_place_of_junit(words, space.scratch)
         given = processes.inherited_environment() | keys.variables
         variables = runners.variables(given, space.root, None if keys.report else report)
         if stop_at and "PYTEST_PLUGINS" not in given:
@@ -87,8 +100,9 @@ def run_suite(
             if sign := runners.machine_fault([finished.tail]):
                 raise Retry(f"The test command wrote no whole report ({sign}).") from None
             raise
-        guarded = keys.protects(keys.tree)
-        return SuiteRun(
+        # Only the baseline's report will show which files are the suite's.
+        guarded = keys.protects(keys.tree, found) if tests else keys.tree
+        run = SuiteRun(
             cases,
             finished.status,
             finished.ending,
@@ -98,10 +112,18 @@ def run_suite(
             [name for name in guarded if not still_holds(space.root / name, keys.tree[name])],
             set_aside,
         )
+    new = after.keys() - keys.tree.keys() - {*set_aside}
+    if new and not added and (more := _tests_among(new, cases, after)):
+        return run_suite(candidate, keys, tests, stop_at, more)
+    return run
 
 
 def some(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _tests_among(new: Collection[str], cases: Sequence[Reported], tree: Tree) -> list[str]:
+    return [name for name in suite_paths(cases, tree) if name in new and not name.endswith(".rs")]
 
 
 def _with_first_break(tests: Collection[str], scratch: Path, imports: str) -> dict[str, str]:
@@ -113,7 +135,11 @@ def _with_first_break(tests: Collection[str], scratch: Path, imports: str) -> di
 
 
 def _keep_the_tests(
-    after: Tree, space: Workspace, keys: SuiteProblem, tests: Collection[str]
+    after: Tree,
+    space: Workspace,
+    keys: SuiteProblem,
+    tests: Collection[str],
+    found: Collection[str],
 ) -> list[str]:
     """Refuse a change to the suite, and take out the tests that the patch adds.
 
@@ -122,7 +148,7 @@ def _keep_the_tests(
     # Found by comparing the trees: a diff's headers can say one thing and do another.
     before = keys.tree
     changed = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
-    guarded, strictly = keys.protects(changed), keys.protects(changed, test_files=False)
+    guarded, strictly = keys.protects(changed, found), keys.protects(changed, test_files=False)
 
     def is_addition(name: str) -> bool:
         if name in strictly or name not in after:
