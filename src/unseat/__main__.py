@@ -1,5 +1,15 @@
-"""`python -m unseat`."""
+"""Where the `unseat` command and `python -m unseat` start."""
 
-from unseat.cli.main import main
+import signal
 
-main()
+
+def main() -> None:
+    # Nothing needs stopping while the commands load, so Ctrl-C may end the process on the spot.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from unseat.cli.main import main as run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()
