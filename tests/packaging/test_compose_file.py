@@ -10,7 +10,7 @@ PASSWORDS = {
     "UNSEAT_FLOWER_AUTH": "admin:flower3",
 }
 # Before version 5, Compose fills in nested variables even where it does not use them.
-each_version = pytest.mark.parametrize("version", ["2.26", "2.40", None])
+each_version = pytest.mark.parametrize("version", ["2.26.0", "2.40", None])
 
 
 def addresses(found):
