@@ -2,13 +2,16 @@
 
 import pkgutil
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from celery import Celery
 
+from unseat.core.ranking.value_axis import known_axis
 from unseat.registry import TARGET_CHECK
-from unseat.store.records import Message
+from unseat.store.records import Message, RoundRow
 from unseat.tasks.celery_compat import add_inspect_command
+from unseat.workers.decision import Decision
 from unseat.workers.reducer import reduce_study
 from unseat.workers.sweeper import sweep as sweep_rounds
 from unseat.workers.worker import Worker
@@ -29,11 +32,7 @@ def register_tasks(app: Celery, worker: Worker) -> None:
         decided = worker.database.transaction(reduce_study, round_id)
         if messages := [message for _, decision in decided for message in decision.messages]:
             worker.sender.send(messages)
-        verdicts = [
-            f"{decision.summary} Round {row.number}: {row.counts.describe()}."
-            for row, decision in decided
-        ]
-        return " ".join(verdicts) or "Already decided."
+        return " ".join(_verdict(*each) for each in decided) or "Already decided."
 
     def sweep() -> dict[str, int]:
         """Send again whatever lost its message or its worker. A timer runs it, not the broker."""
@@ -46,3 +45,9 @@ def register_tasks(app: Celery, worker: Worker) -> None:
     functions: list[Callable[..., Any]] = [prepare, score, reduce, sweep]
     for function in functions:
         app.task(name=f"unseat.{function.__name__}", shared=False)(function)
+
+
+def _verdict(round: RoundRow, decision: Decision) -> str:
+    reason = known_axis(round.ranking, round.scorer).explain(decision.reason)
+    summary = replace(decision, reason=reason).summary
+    return f"{summary} Round {round.number}: {round.counts.describe()}."

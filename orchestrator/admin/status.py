@@ -7,6 +7,7 @@ from typing import Any
 
 from unseat.core.encoding import decode
 from unseat.core.ranking.rule import Rule
+from unseat.core.ranking.value_axis import known_axis
 from unseat.core.score import Scored
 from unseat.orchestrator.results import as_ranked, failure_of, pair_as_dict
 from unseat.orchestrator.session import ClientSession
@@ -22,21 +23,21 @@ from unseat.store.rounds.summaries import StudySummary
 _FAILURES_SHOWN = 10
 
 
-def read_status(session: ClientSession, name: str | None) -> dict[str, Any]:
-    """Every study, or one with its rounds and the first failures of its latest round."""
+def read_status(
+    session: ClientSession, name: str | None, *, as_text: bool = False
+) -> dict[str, Any]:
+    """Every study, or one with its rounds and the first failures of its latest round.
+
+    `as_text` gives values and decisions for a reader, who wants a cost without its minus sign.
+    """
     database = session.database
     only = StoredStudy(session, name).row() if name is not None else None
     workers = database.autocommit(live_workers)
     studies = database.autocommit(summaries.list_studies, name)
     report = {
         "studies": [
-            {
-                "study": study.row.name,
-                "scorer": study.scorer,
-                "rounds": study.row.rounds,
-                "incumbent": pair_as_dict(incumbent),
-            }
-            for study, _, incumbent in with_incumbents(database, studies)
+            _study(study, rule, incumbent, as_text)
+            for study, rule, incumbent in with_incumbents(database, studies)
         ],
         "open_rounds": open_rounds(database, only.id if only else None, workers),
         "workers": [
@@ -53,7 +54,7 @@ def read_status(session: ClientSession, name: str | None) -> dict[str, Any]:
     }
     if only:
         rounds = database.autocommit(history.list_rounds, only.id)
-        report["rounds"] = [_round(round) for round in rounds]
+        report["rounds"] = [_round(round, as_text) for round in rounds]
         report["failures"] = _failures(database, rounds[-1]) if rounds else []
     return report
 
@@ -74,9 +75,7 @@ def open_rounds(
 ) -> list[dict[str, Any]]:
     busy = database.autocommit(busy_slots)
     rounds = database.autocommit(history.open_rounds, study_id)
-    unserved = {
-        r.id: r for r in rounds if r.state != "reducing" and not any(w.takes(r) for w in workers)
-    }
+    unserved = {round.id: round for round in rounds if is_unserved(round, workers)}
     # The rounds of one queue lack the same worker, so the store is asked once for each.
     by_queue = {round.queue: round for round in unserved.values()}
     why = {queue: database.autocommit(why_unserved, r, workers) for queue, r in by_queue.items()}
@@ -86,14 +85,30 @@ def open_rounds(
     ]
 
 
-def _round(round: RoundRow) -> dict[str, Any]:
+def is_unserved(round: RoundRow, workers: Sequence[WorkerRow]) -> bool:
+    return round.state != "reducing" and not any(worker.takes(round) for worker in workers)
+
+
+def _study(
+    study: StudySummary, rule: Rule, incumbent: Scored | None, as_text: bool
+) -> dict[str, Any]:
+    lead = pair_as_dict(incumbent)
+    if as_text and lead:
+        axis = known_axis(rule, study.scorer)
+        lead |= {"value": axis.shown(lead["value"]), "lower_is_better": axis.is_lower_better}
+    row = study.row
+    return {"study": row.name, "scorer": study.scorer, "rounds": row.rounds, "incumbent": lead}
+
+
+def _round(round: RoundRow, as_text: bool = False) -> dict[str, Any]:
+    axis = known_axis(round.ranking, round.scorer)
     return {
         "study": round.study,
         "round": round.number,
         "state": round.state,
         "promoted": round.promoted,
         "counts": round.counts.as_dict(),
-        "reason": round.reason,
+        "reason": axis.retell(round.reason) if as_text and round.reason else round.reason,
     }
 
 

@@ -140,11 +140,14 @@ def test_an_unserved_round_shows_on_the_page_and_in_the_series(fleet, flower, cl
     during = series(flower)
     assert during["unseat_pending_candidates", waiting.scorer] == 7
     assert during["unseat_pending_candidates", done.scorer] == 0
+    assert during["unseat_unserved_rounds", waiting.scorer] == 1
+    assert during["unseat_unserved_rounds", done.scorer] == 0
     assert (during["unseat_slots",], during["unseat_busy_slots",]) == (2, 0)
     assert 3600 <= during["unseat_oldest_open_round_seconds",] < 3800
     done.delete()
     waiting.cancel()
     after = series(flower)
+    assert after["unseat_unserved_rounds", waiting.scorer] == 0
     assert after["unseat_oldest_open_round_seconds",] == 0
     for status in ("measured", "cached", "failed"):
         key = "unseat_candidates_total", status

@@ -16,9 +16,11 @@ from rich.console import Console
 from rich.text import Text
 
 from unseat.cli.options import OutputFormat
+from unseat.core.ranking.value_axis import known_axis
 from unseat.redaction import printable, redact
 
 if TYPE_CHECKING:
+    from unseat.core.ranking.rule import Rule
     from unseat.core.score import Scored
     from unseat.orchestrator.results import RoundResult
 
@@ -86,19 +88,21 @@ def print_result(result: RoundResult) -> None:
     verdict = "cancelled" if result.cancelled else "promoted" if result.promoted else "not promoted"
     heading = Text(f"{safe(result.study)}, round {result.round}: ", style="bold")
     out.print(heading.append(verdict, style="green" if result.promoted else "yellow"))
-    out.print(f"  {safe(result.reason)}")
-    print_incumbent(result.incumbent)
+    rule, scorer = result._row.ranking, result._row.scorer
+    out.print(f"  {safe(known_axis(rule, scorer).retell(result.reason))}")
+    print_incumbent(result.incumbent, rule, scorer)
     out.print(f"  counts     {result.counts.describe()}")
 
 
-def print_incumbent(incumbent: Scored | None) -> None:
+def print_incumbent(incumbent: Scored | None, rule: Rule, scorer: str) -> None:
     if incumbent is None:
         out.print("  incumbent  none")
         return
     candidate, score = incumbent
     out.print(f"  incumbent  {brief(candidate, _LONGEST_CANDIDATE)}")
     infeasible = "" if score.feasible else f" (infeasible: {safe(score.reason)})"
-    out.print(f"  value      {score.value:.10g}{infeasible}")
+    value = known_axis(rule, scorer, [score]).spell(score.value)
+    out.print(f"  value      {value}{infeasible}")
     if score.feasible and score.reason:
         out.print(f"  note       {safe(score.reason[:500])}")
     if score.metrics:

@@ -12,6 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from unseat.cli.output import brief, err, safe, telling_traceback
+from unseat.core.ranking.value_axis import known_axis
 
 if TYPE_CHECKING:
     from unseat.orchestrator.results import Failure, RoundResult
@@ -38,6 +39,7 @@ def wait_showing_progress(round: Round, *, stays_open: bool = True) -> RoundResu
 class _Display:
     def __init__(self, round: Round, live: Live) -> None:
         self._title = f"round {round.number}"
+        self._axis = known_axis(round._row.ranking, round._row.scorer)
         self._live = live
         self._samples: deque[tuple[float, int]] = deque()
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
@@ -72,7 +74,7 @@ class _Display:
             left = timedelta(seconds=round((counts.submitted - counts.done) / rate))
             parts += [f"{rate:,.0f}/s" if rate >= 100 else f"{rate:.3g}/s", f"{left} left"]
         if progress.best is not None:
-            parts.append(f"best {progress.best:.6g}")
+            parts.append(f"best {self._axis.spell(progress.best, 6)}")
         return ", ".join(parts)
 
     def _rate(self, done: int) -> float:

@@ -9,9 +9,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from unseat.errors import UnseatError
+from unseat.orchestrator.admin.status import is_unserved
 from unseat.store.database import Database
 from unseat.store.queue.workers import busy_slots, live_workers
-from unseat.store.rounds import summaries
+from unseat.store.rounds import history, summaries
 
 _STATUSES = ("measured", "cached", "failed", "pruned")
 
@@ -51,6 +52,15 @@ class StoreMetrics(Collector):
         for scorer, count in counts.items():
             pending.add_metric([scorer], count)
         yield pending
+
+        unserved = GaugeMetricFamily(
+            "unseat_unserved_rounds", "Open, with no live worker to take them.", labels=["scorer"]
+        )
+        rounds = self._database.autocommit(history.open_rounds)
+        waiting = collections.Counter(r.scorer for r in rounds if is_unserved(r, workers))
+        for scorer, count in (dict.fromkeys(counts, 0) | waiting).items():
+            unserved.add_metric([scorer], count)
+        yield unserved
 
         slots = sum(worker.slots for worker in workers)
         busy = sum(self._database.autocommit(busy_slots).values())

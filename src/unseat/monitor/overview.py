@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from unseat.core.ranking.rule import Rule
+from unseat.core.ranking.value_axis import ValueAxis, likely_axis
 from unseat.core.score import Score
 from unseat.orchestrator.admin.status import open_rounds, with_incumbents
-from unseat.report.measure import ValueAxis, measure_of
 from unseat.report.wording import show
 from unseat.store.database import Database
 from unseat.store.queue.workers import live_workers
@@ -60,9 +60,7 @@ class StudyLine:
         if not values:
             return None
         best = Score(max(values, key=lambda value: rule.sign * value))
-        axis = (
-            self.lead.measure if self.lead else measure_of(rule, self.summary.scorer or "", [best])
-        )
+        axis = self.lead.measure if self.lead else likely_axis(rule, self.summary.scorer, [best])
         return axis.of(best)
 
     def _sum(self, key: str) -> float:
@@ -94,7 +92,7 @@ class Overview:
             lead = None
             if incumbent:
                 candidate, score = incumbent
-                measure = measure_of(rule, study.scorer or "", [score])
+                measure = likely_axis(rule, study.scorer, [score])
                 text = " ".join(show(candidate, 20 * _SHOWN_CHARACTERS).split())
                 lead = Lead(
                     show(text, _SHOWN_CHARACTERS), measure.of(score), score.feasible, measure

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from unseat.core.encoding import decode
 from unseat.core.ranking.axes import Axis
+from unseat.core.ranking.value_axis import likely_axis
 from unseat.core.score import Score, Scored
 from unseat.orchestrator.results import ranked_pair
 from unseat.report.charts import is_drawable
 from unseat.report.contrast import ContrastTable
 from unseat.report.differences import Piece, changes, first_changes, parameters_of
-from unseat.report.measure import measure_of
 from unseat.report.pruning import pruning_of
 from unseat.report.survey import survey_study, varying_metrics
 from unseat.report.wording import show
@@ -89,7 +89,7 @@ class Facts:
             survey_study, study, self.rule, self.incumbent_key, axes, self.one_in
         )
         leaders = [score for _, score in self.survey.leaders]
-        self.measure = measure_of(self.rule, self.latest.scorer, leaders)
+        self.measure = likely_axis(self.rule, self.latest.scorer, leaders)
 
         causes, self.cause_count = database.transaction(failure_causes, study.id, _CAUSES)
         self.causes = [

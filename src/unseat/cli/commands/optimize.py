@@ -19,6 +19,7 @@ from unseat.cli import options
 from unseat.cli.commands.run import measure_holdout, read_study_files
 from unseat.cli.options import OutputFormat
 from unseat.cli.output import err, out, print_holdout, print_incumbent, print_json, safe
+from unseat.core.ranking.value_axis import known_axis
 from unseat.core.round_options import RoundOptions
 from unseat.errors import InputError, UnseatError
 from unseat.plurals import many
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from unseat.orchestrator.loop.run import OptimizeResult
     from unseat.orchestrator.results import RoundResult
     from unseat.orchestrator.round import Round
+    from unseat.orchestrator.study import Study
 
 _OVER_A_SPACE = {
     "grid": "unseat.proposers:grid",
@@ -115,7 +117,7 @@ def optimize(
                 wait=_RoundLines(only_news=in_flight is not None).wait,
             )
         holdout = None if result.stopped == "cancelled" else measure_holdout(handle)
-    _finish(result, format, holdout)
+    _finish(handle, result, format, holdout)
 
 
 def _load_proposer(reference: str, space: Path | None, per_round: int | None) -> Callable[..., Any]:
@@ -176,7 +178,7 @@ class _RoundLines:
 
         is_quiet = self._only_news and not round._row.is_open
         result = round.wait() if is_quiet else wait_showing_progress(round)
-        counts = result.counts
+        counts, axis = result.counts, known_axis(round._row.ranking, round._row.scorer)
         self._done += counts.done
         if is_quiet and counts.failed and not self._has_shown_failure:
             self._has_shown_failure = True
@@ -186,18 +188,20 @@ class _RoundLines:
             tally += f", {counts.failed:,} failed" if counts.failed else ""
             tally += f", {counts.pruned:,} pruned" if counts.pruned else ""
             tally += ", and the incumbent again" if counts.remeasured else ""
-            line = f"round {result.round}: {result.reason} ({tally})"
+            line = f"round {result.round}: {axis.explain(result.reason)} ({tally})"
             err.print(safe(line), style="green" if result.promoted else None)
         elif not counts.submitted and result.incumbent:
-            value = result.incumbent[1].value
-            err.print(f"round {result.round}: The value to beat is {value:.10g}.")
+            value = axis.spell(result.incumbent[1].value)
+            err.print(f"round {result.round}: The value to beat is {value}.")
         elif counts.submitted and time.monotonic() >= self._next_line:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             err.print(f"round {result.round}: {many(self._done, 'candidate')} done")
         return result
 
 
-def _finish(result: OptimizeResult, format: OutputFormat, holdout: dict[str, Any] | None) -> None:
+def _finish(
+    study: Study, result: OptimizeResult, format: OutputFormat, holdout: dict[str, Any] | None
+) -> None:
     if format is OutputFormat.json:
         print_json(result.as_dict() | ({"holdout": holdout} if holdout else {}))
     else:
@@ -205,7 +209,7 @@ def _finish(result: OptimizeResult, format: OutputFormat, holdout: dict[str, Any
         verdict = ("promoted", "green") if result.promoted else ("not promoted", "yellow")
         out.print(Text.assemble(f"{safe(result.study)}, {rounds}: ", verdict, style="bold"))
         out.print(f"  stopped    {result.reason}")
-        print_incumbent(result.incumbent)
+        print_incumbent(result.incumbent, study._config.options.rule, study._config.identity.name)
         out.print(f"  counts     {result.counts.describe()}")
         print_holdout(holdout)
     if result.stopped == "cancelled":

@@ -10,6 +10,7 @@ import typer
 
 from unseat.cli.options import Format, Objective, OutputFormat, Require, StudyName, TieBreak
 from unseat.cli.output import aligned, brief, out, safe, strict_json, write_array
+from unseat.core.ranking.value_axis import ValueAxis, known_axis
 
 if TYPE_CHECKING:
     from unseat.orchestrator.analysis.ranking import Leaderboard, Ranking
@@ -64,16 +65,18 @@ def rank(
     }
     with connect(workers=0) as client, contextlib.closing(DiskSort()) as sort:
         everything = sort if is_json and top is None else None
-        found = Leaderboard(client.stored(study), top=rows, everything=everything, **asked)
+        stored = client.stored(study)
+        found = Leaderboard(stored, top=rows, everything=everything, **asked)
         if is_json:
             _print_json(found)
             return
-        out.print(safe(_heading(found.outline())))
+        axis = known_axis(found.rule, stored.scorer)
+        out.print(safe(_heading(found.outline(), axis)))
         if not found.axes:
-            _print_table(found, found.best, found.feasible)
+            _print_table(found, found.best, found.feasible, axis)
             return
         out.print(safe(f"{len(found.front):,} on the front of {', '.join(map(str, found.axes))}"))
-        _print_table(found, found.front[:rows], len(found.front))
+        _print_table(found, found.front[:rows], len(found.front), axis)
 
 
 def _print_json(found: Leaderboard) -> None:
@@ -88,24 +91,26 @@ def _print_json(found: Leaderboard) -> None:
     print("}")
 
 
-def _heading(ranking: Ranking) -> str:
+def _heading(ranking: Ranking, axis: ValueAxis) -> str:
     weights = ",".join(f"{name}={weight:g}" for name, weight in (ranking.objective or {}).items())
     bounds = f", requiring {' and '.join(ranking.require)}" if ranking.require else ""
     counts = f"{ranking.feasible:,} feasible, {ranking.infeasible:,} infeasible"
-    order = ", lowest first" if ranking.direction == "minimize" else ""
+    order = ", lowest first" if axis.is_lower_better else ""
     return f"Study {ranking.study} by {weights or 'value'}{order}{bounds}: {counts}"
 
 
-def _print_table(found: Leaderboard, origins: Sequence[FirstScored], total: int) -> None:
+def _print_table(
+    found: Leaderboard, origins: Sequence[FirstScored], total: int, axis: ValueAxis
+) -> None:
     from unseat.core.ranking.axes import read_metric
 
     if not origins:
         return
-    named = [*(axis.metric for axis in found.axes), *(found.rule.objective or ())]
+    named = [*(each.metric for each in found.axes), *(found.rule.objective or ())]
     metrics = [name for name in dict.fromkeys(named) if name != "value"]
     rows, candidates = [["#", "value", *map(safe, metrics), "round", "position"]], []
     for (candidate, score), origin in zip(found.scored(origins), origins, strict=True):
-        numbers = [f"{score.value:.10g}", *(f"{read_metric(score, m):.6g}" for m in metrics)]
+        numbers = [f"{axis.of(score):.10g}", *(f"{read_metric(score, m):.6g}" for m in metrics)]
         where = str(origin.position) if origin.position >= 0 else "-"  # a baseline or incumbent
         rows.append([str(len(rows)), *numbers, str(origin.round_number), where])
         candidates.append(brief(candidate, _CANDIDATE_CHARACTERS))

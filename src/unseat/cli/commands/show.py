@@ -10,11 +10,13 @@ import typer
 
 from unseat.cli.options import Format, OutputFormat, StudyName
 from unseat.cli.output import brief, err, out, print_json, safe, telling_traceback
+from unseat.core.ranking.value_axis import ValueAxis, known_axis
 from unseat.errors import InputError
 from unseat.redaction import as_on_a_terminal
 
 if TYPE_CHECKING:
     from unseat.orchestrator.measurement import Measurement
+    from unseat.orchestrator.stored_study import StoredStudy
 
 _STEPS_SHOWN = 20
 
@@ -42,18 +44,28 @@ def show(
     if place is not None and numbers is None:
         raise InputError(f"Cannot read {place!r}. Write a round and a position, such as 3:17.")
     with connect(workers=0) as client:
-        found = client.stored(study).show(*map(int, numbers.groups() if numbers else ()))
+        stored = client.stored(study)
+        found = stored.show(*map(int, numbers.groups() if numbers else ()))
         if format is OutputFormat.json:
             print_json(found.as_dict())
         else:
-            _print(found)
+            _print(found, _axis(stored, found))
         for path in found.save(save) if save else ():
             err.print(f"Saved {safe(path)}")
     if save and not found.files:
         err.print("It attached no file, so nothing was saved.")
 
 
-def _print(found: Measurement) -> None:
+def _axis(study: StoredStudy, found: Measurement) -> ValueAxis:
+    from unseat.store.rounds.history import numbered_round
+
+    entry = found.entry
+    round = study._session.database.autocommit(numbered_round, study.row().id, entry.round)
+    round = round or study.latest_round()
+    return known_axis(round.ranking, round.scorer, [entry.score] if entry.score else [])
+
+
+def _print(found: Measurement, axis: ValueAxis) -> None:
     entry, score = found.entry, found.entry.score
     status = entry.status + (", from the cache" if entry.cached else "")
     heading = f"{safe(found.study)}, round {entry.round}, position {entry.position}: {status}"
@@ -67,7 +79,7 @@ def _print(found: Measurement) -> None:
     dropped = f"… {found.output_dropped:,} earlier bytes\n" if found.output_dropped else ""
     fields = {
         "candidate": brief(entry.candidate, 20_000),
-        "value": score and f"{score.value:.10g}{'' if score.feasible else ' (infeasible)'}",
+        "value": score and axis.spell(score.value) + ("" if score.feasible else " (infeasible)"),
         "reason": entry.reason,
         "metrics": score and "\n".join(f"{n} = {brief(v, 200)}" for n, v in score.metrics.items()),
         "measured": ", ".join(filter(None, [took, entry.worker and f"on {entry.worker}", when])),

@@ -41,7 +41,7 @@ def status(
         session = stack.enter_context(contextlib.closing(open_session()))
         live = stack.enter_context(Live(console=out, auto_refresh=False)) if is_live else None
         while True:
-            report = read_status(session, study)
+            report = read_status(session, study, as_text=format is OutputFormat.text)
             if live:
                 live.update(_render(report), refresh=True)
             elif format is OutputFormat.json:
@@ -84,12 +84,17 @@ def _table(headings: str, rows: list[list[Any]]) -> Table:
 def _studies(studies: list[dict[str, Any]]) -> RenderableType:
     if not studies:
         return Text("No studies yet. Try: unseat demo")
-    rows = [
-        [s["study"], s["scorer"], s["rounds"]]
-        + ([f"{i['value']:.8g}", brief(i["candidate"], 40)] if (i := s["incumbent"]) else ["", ""])
-        for s in studies
-    ]
-    return _table("Study,Scorer,Rounds,Value,Incumbent", rows)
+    rows = [[s["study"], s["scorer"], s["rounds"], *_lead(s["incumbent"])] for s in studies]
+    table = _table("Study,Scorer,Rounds,Value,Incumbent", rows)
+    is_marked = any(s["incumbent"]["lower_is_better"] for s in studies if s["incumbent"])
+    return Group(table, Text("* lower is better", style="dim")) if is_marked else table
+
+
+def _lead(incumbent: dict[str, Any] | None) -> list[str]:
+    if incumbent is None:
+        return ["", ""]
+    mark = "*" if incumbent["lower_is_better"] else ""
+    return [f"{incumbent['value']:.8g}{mark}", brief(incumbent["candidate"], 40)]
 
 
 def _rounds(rounds: list[dict[str, Any]]) -> RenderableType:

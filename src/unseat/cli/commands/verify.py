@@ -10,6 +10,8 @@ from unseat.cli import options
 from unseat.cli.commands.rounds import own_slots, served_study
 from unseat.cli.options import OutputFormat
 from unseat.cli.output import brief, out, print_json, safe
+from unseat.core.ranking.rule import Rule
+from unseat.core.ranking.value_axis import ValueAxis, known_axis
 
 if TYPE_CHECKING:
     from unseat.orchestrator.analysis.verify import Difference, Verification
@@ -53,15 +55,16 @@ def verify(
             tolerance=tolerance,
             wait=lambda round: wait_showing_progress(round, stays_open=False),
         )
+        axis = known_axis(Rule(), stored.scorer)
     if format is OutputFormat.json:
         print_json(found.as_dict())
     else:
-        _print(found)
+        _print(found, axis)
     if found.differences or found.failures:
         raise typer.Exit(4 if found.differences else 3)
 
 
-def _print(found: Verification) -> None:
+def _print(found: Verification, axis: ValueAxis) -> None:
     study = safe(found.study)
     if found.differences:
         count = len(found.differences)
@@ -71,7 +74,7 @@ def _print(found: Verification) -> None:
     elif not found.failures:
         out.print(f"{study}: there are no cached Scores to verify")
     for difference in found.differences:
-        out.print(f"  {brief(difference.candidate)}: {safe(_describe(difference))}")
+        out.print(f"  {brief(difference.candidate)}: {safe(_describe(difference, axis))}")
     if found.failures:
         out.print(f"{study}: {len(found.failures):,} could not be measured again", style="yellow")
     for failure in found.failures:
@@ -85,10 +88,12 @@ def _print(found: Verification) -> None:
         )
 
 
-def _describe(difference: Difference) -> str:
+def _describe(difference: Difference, axis: ValueAxis) -> str:
     from unseat.core.ranking.axes import number_in
 
     def change(name: str) -> str:
+        if name == "value":
+            return f"value was {axis.of(difference.cached)}, now {axis.of(difference.measured)}"
         before, after = (
             score.feasible if name == "feasible" else number_in(score, name)
             for score in (difference.cached, difference.measured)
