@@ -54,6 +54,7 @@ def test_stats_count_hits_and_the_seconds_that_they_saved(fleet, client, new_stu
     context = study.row().context_id
     fleet.sql("UPDATE scores SET seconds = 60 WHERE context_id = %s", context)
     study.submit(points(3) * 2).wait()
+    assert study.verify().checked == 5  # and its measurements are not cached Scores
     after = json.loads(fleet.cli("cache", "stats", "--format", "json").stdout)
     assert (after["scores"] - before.scores, after["hits"] - before.hits) == (5, 6)
     assert after["seconds_saved"] - before.seconds_saved == pytest.approx(360)

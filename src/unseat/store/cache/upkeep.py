@@ -30,7 +30,10 @@ _STORE_BYTES = """
 def count_cache(connection: Connection) -> dict[str, Any]:
     score, context, outcome = m.ScoreModel, m.ContextModel, m.OutcomeModel
     hits = func.count().filter(col(outcome.cached), col(outcome.position) >= 0).label("hits")
-    uses = select(outcome.score_id, hits).group_by(col(outcome.score_id)).subquery()
+    # What `verify` measured is kept with its round, and is no part of the cache.
+    checks = select(m.RoundModel.id).where(col(m.RoundModel.advisory))
+    is_check = func.bool_and(col(outcome.round_id).in_(checks)).label("is_check")
+    uses = select(outcome.score_id, hits, is_check).group_by(col(outcome.score_id)).subquery()
     columns: dict[str, Any] = {
         "scores": func.count(),
         "expired": func.count().filter(_is_due(score, None)),
@@ -44,6 +47,7 @@ def count_cache(connection: Connection) -> dict[str, Any]:
         sa.select(*names, *(column.label(name) for name, column in columns.items()))
         .join_from(score, context, col(context.id) == score.context_id)
         .outerjoin(uses, uses.c.score_id == score.id)
+        .where(uses.c.is_check.is_not(True))
         .group_by(*names)
         .order_by(context.scorer, func.min(context.id))
     )
