@@ -47,7 +47,7 @@ def check_name(model: Any, where: str = "The model") -> None:
     if not isinstance(model, str) or not _NAME.fullmatch(model) or "://" in model:
         raise InputError(
             f"{where} must be a name such as openai:gpt-5-mini or local:qwen3, never a URL. "
-            "Workers read the URL of 'local' from unseat_MODEL_LOCAL_URL."
+            "Workers read the URL of 'local' from UNSEAT_MODEL_LOCAL_URL."
         )
 
 
