@@ -86,7 +86,7 @@ class RoundResult:
         self.counts = row.counts
         #: The decision, in words.
         self.reason = row.reason or ""
-        self.incumbent = ranked_pair(database.autocommit(get_entry, row.incumbent_ref), row.ranking)
+        self.incumbent = ranked_pair(_incumbent_entry(database, row.incumbent_ref), row.ranking)
         references = [self._entry(row.baseline_position), self._entry(row.incumbent_position)]
         self.baseline = ranked_pair(references[0], row.ranking)
         #: Whether no candidate failed, and the baseline and the incumbent have Scores.
@@ -137,6 +137,12 @@ class RoundResult:
         if position is None:
             return None
         return self._database.autocommit(get_entry, EntryRef(self._row.id, position))
+
+
+@functools.lru_cache(maxsize=1)
+def _incumbent_entry(database: Database, ref: EntryRef | None) -> EntryRow | None:
+    """Most rounds keep the incumbent, which may be large, and a decided entry never changes."""
+    return database.autocommit(get_entry, ref)
 
 
 def pair_as_dict(pair: Scored | None) -> dict[str, Any] | None:

@@ -158,7 +158,7 @@ class Round:
             self._turns_reducing = self._turns_reducing + 1 if row.state == "reducing" else 0
             # Also where the workers' reducers keep failing, so that the cause is raised here.
             if self._turns_reducing > (_MOST_TURNS_REDUCING if workers else 0):
-                session.impatient_database.transaction(reduce_study, row.id)
+                session.impatient_database.autocommit(reduce_study, row.id)
         except StoreUnavailable:
             return  # the next turn tries again
         for worker in workers:

@@ -29,6 +29,31 @@ def tasks_in_hand(*, in_slots: bool) -> int:
     return sum((request.name in SLOT_TASKS) == in_slots for request in requests)
 
 
+class _Room:
+    """Wakes Celery's event loop when a channel that had no room for a message has some.
+
+    A needless turn of the loop takes the interpreter from a running task.
+    """
+
+    def __init__(self, hub: Any) -> None:
+        self._hub = hub
+        self._full: set[Callable[[], bool]] = set()
+
+    def watch(self, has_room: Callable[[], bool]) -> Callable[[], bool]:
+        def ask() -> bool:
+            self._full.add(has_room)  # first, or room that is made meanwhile would go unseen
+            if answer := has_room():
+                self._full.discard(has_room)
+            return answer
+
+        return ask
+
+    def look_again(self) -> None:
+        """Any thread may call this."""
+        if any(has_room() for has_room in self._full.copy()):
+            self._hub.call_soon(lambda: None)
+
+
 def intake_step(worker: Worker, control_queue: str) -> type[bootsteps.StartStopStep]:
     """A step of Celery's consumer, so it runs again each time the broker comes back."""
 
@@ -44,13 +69,15 @@ def intake_step(worker: Worker, control_queue: str) -> type[bootsteps.StartStopS
         control: Any = None
 
         def start(self, consumer: Any) -> None:
-            fetch_only_when(consumer.task_consumer.channel, has_free_slot)
+            room = _Room(consumer.hub)
+            worker.free_slots.on_freed = room.look_again
+            fetch_only_when(consumer.task_consumer.channel, room.watch(has_free_slot))
             # A sweep replaces a lost message, so Redis need not track those in hand.
             consumer.task_consumer.no_ack = True
-            _gather_events(consumer)
+            _gather_events(consumer, on_event=room.look_again)  # a task may have ended
             _follow_queues(consumer, worker)
             channel = consumer.connection.channel()
-            fetch_only_when(channel, has_free_thread)
+            fetch_only_when(channel, room.watch(has_free_thread))
             self.control = consumer.app.amqp.TaskConsumer(
                 channel,
                 queues=[consumer.app.amqp.queues.new_missing(control_queue)],
@@ -77,11 +104,6 @@ def update_queues(controller: Any, worker: Worker) -> None:
     controller.hub.call_soon(_follow_queues, controller.consumer, worker)
 
 
-def wake_consumer(controller: Any) -> None:
-    """Have the event loop ask again whether there is room for a message."""
-    controller.hub.call_soon(lambda: None)
-
-
 def announce_offline(controller: Any) -> threading.Event:
     """Tell Flower that this worker has gone. The event is set once that has been tried."""
     said = threading.Event()
@@ -96,24 +118,21 @@ def announce_offline(controller: Any) -> threading.Event:
     return said
 
 
-def _gather_events(consumer: Any) -> None:
+def _gather_events(consumer: Any, on_event: Callable[[], None]) -> None:
     """Send Flower its events a few at a time, where Celery would send each in a task's way."""
-    is_due = False
+    due = threading.Lock()
 
     def flush() -> None:
-        nonlocal is_due
-        is_due = False
+        due.release()
         if consumer.event_dispatcher:
             consumer.event_dispatcher.flush()
 
     def plan() -> None:
-        nonlocal is_due
-        if not is_due:
-            is_due = True
-            consumer.hub.call_later(_EVENT_SECONDS, flush)
+        if due.acquire(blocking=False):
+            consumer.hub.call_soon(consumer.hub.call_later, _EVENT_SECONDS, flush)
+        on_event()
 
-    # This also wakes the event loop when a task ends, so that it fetches the next at once.
-    consumer.event_dispatcher.on_send_buffered = lambda: consumer.hub.call_soon(plan)
+    consumer.event_dispatcher.on_send_buffered = plan
 
 
 def _follow_queues(consumer: Any, worker: Worker) -> None:

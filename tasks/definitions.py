@@ -29,7 +29,7 @@ def register_tasks(app: Celery, worker: Worker) -> None:
 
     def reduce(study: str, round: int, round_id: int) -> str:
         """Decide whether the round's best challenger unseats the incumbent."""
-        decided = worker.database.transaction(reduce_study, round_id)
+        decided = worker.database.autocommit(reduce_study, round_id)
         if messages := [message for _, decision in decided for message in decision.messages]:
             worker.sender.send(messages)
         return " ".join(_verdict(*each) for each in decided) or "Already decided."

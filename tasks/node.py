@@ -25,7 +25,6 @@ from unseat.tasks.celery_compat import (
     intake_step,
     tasks_in_hand,
     update_queues,
-    wake_consumer,
 )
 from unseat.tasks.definitions import register_tasks
 from unseat.workers.freshness.shipped_code import ShippedCode
@@ -51,7 +50,6 @@ class Node:
         self.worker = Worker(databases, self._broker, installation, options, timings)
         self.worker.on_queues_change = self._update_queues
         self.worker.on_retire = lambda *why: self.on_retire(*why)
-        self.worker.free_slots.on_freed = lambda: wake_consumer(self._controller)
         self.on_retire: Callable[[ScorerIdentity, str], None] = lambda *_: None
         self._controller: Any = None
         self._shipped = ShippedCode(self.worker)

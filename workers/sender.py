@@ -17,7 +17,7 @@ class Sender(Protocol):
 
 
 class Outbox:
-    """Sends from a thread of its own, so that a slot never waits for the broker."""
+    """Sends from a thread of its own, so that a slot with work never waits for the broker."""
 
     def __init__(self, sender: Sender) -> None:
         self._sender = sender
@@ -27,6 +27,9 @@ class Outbox:
     def send(self, messages: Iterable[Message]) -> None:
         for message in messages:
             self._waiting.put(message)
+
+    def send_now(self, messages: Iterable[Message]) -> None:
+        self._sender.send(messages)
 
     def flush(self) -> None:
         self._waiting.join()

@@ -79,7 +79,7 @@ def test_no_candidate_is_ever_held_or_stored_twice(fleet, seed):
             assert max((held + stored).values(), default=1) == 1
 
         for row in database.autocommit(open_rounds):
-            database.transaction(reduce_study, row.id)
+            database.autocommit(reduce_study, row.id)
         for round, candidates in zip(rounds, lists, strict=True):
             assert [score.value for _, score in round.wait(10).scored()] == candidates
     assert set(stored) == {str(candidate) for each in lists for candidate in each}

@@ -87,6 +87,8 @@ class InputGuard:
 
     def begin(self) -> None:
         """Refuse a context that this worker's files do not fit, before anything is measured."""
+        if self._round.state == "scoring" and self._round.is_context_plain:
+            return
         shared, key = self._shared, (self._round.id, self._round.pins, self._round.state)
         if (known := shared.rounds.get(key)) is None:
             age = self._database.autocommit(lineage_of, self._round).reset_age

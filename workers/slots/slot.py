@@ -155,7 +155,9 @@ class ScoringSlot:
         is_held, messages = services.database.autocommit(
             report_and_claim, self._ticket, report, then
         )
-        services.outbox.send(messages)
+        # Someone is waiting for a finished round, and this slot has no more to do.
+        is_finished = not is_held and any(message.task == "reduce" for message in messages)
+        (services.outbox.send_now if is_finished else services.outbox.send)(messages)
         log_failures(self._ticket.round, report.failures)
         self.totals["measured"] += len(report.measured)
         self.totals.update(failure.kind for failure in report.failures)

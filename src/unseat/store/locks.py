@@ -4,6 +4,7 @@ from unseat.store.database import Connection
 from unseat.store.records import StudyRow
 
 _PRUNING = "hashtext('unseat pruning')"
+HOLD_OFF_PRUNING = f"pg_advisory_xact_lock_shared({_PRUNING})"
 
 
 def lock_study(connection: Connection, study_id: int) -> StudyRow | None:
@@ -23,7 +24,7 @@ def lock_study_of(connection: Connection, round_id: int) -> StudyRow | None:
 
 
 def hold_off_pruning(connection: Connection) -> None:
-    connection.execute(f"SELECT pg_advisory_xact_lock_shared({_PRUNING})")
+    connection.execute(f"SELECT {HOLD_OFF_PRUNING}")
 
 
 def lock_for_pruning(connection: Connection) -> None:

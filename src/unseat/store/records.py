@@ -115,7 +115,7 @@ class RoundSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class RoundRow(RoundSpec):
-    """A row of `rounds`, with its study's name and its context's pace."""
+    """A row of `rounds`, with its study's name and two facts of its context."""
 
     id: int
     study: str
@@ -146,6 +146,8 @@ class RoundRow(RoundSpec):
     mean_bytes: int
     best: float | None
     pace: float | None
+    #: It has been measured in, follows no reset and lists no input, so there is nothing to check.
+    is_context_plain: bool | None
     promoted: bool
     reason: str | None
     bad_input: bool
@@ -156,7 +158,7 @@ class RoundRow(RoundSpec):
     @classmethod
     def from_columns(cls, values: dict[str, Any]) -> RoundRow:
         options = {name: values.pop(name) for name in RoundOptions.__annotations__}
-        options["rule"] = _parse_rule(options["rule"])
+        options["rule"] = parse_rule(options["rule"])
         return cls(options=RoundOptions(**options), **values)
 
     @property
@@ -276,5 +278,5 @@ class WorkerRow(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def _parse_rule(text: str) -> Rule:
+def parse_rule(text: str) -> Rule:
     return Rule.parse(**decode(text))

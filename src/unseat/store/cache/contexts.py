@@ -42,8 +42,7 @@ _VOUCH = """
 """
 _ENTER = """
     WITH noted AS (
-        UPDATE contexts SET packages = %(packages)s
-        WHERE id = %(context)s AND packages IS NULL AND %(packages)s <> '{}'
+        UPDATE contexts SET packages = %(packages)s WHERE id = %(context)s AND packages IS NULL
     )
     SELECT name, digest, worker_id::text FROM context_inputs WHERE context_id = %(context)s
 """

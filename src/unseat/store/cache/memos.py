@@ -47,9 +47,11 @@ def get_blob(connection: Connection, digest: str) -> bytes:
 
 def put_blobs(connection: Connection, blobs: Mapping[str, bytes]) -> None:
     """Send only those that the store lacks. The caller holds off pruning."""
-    query = "SELECT digest FROM blobs WHERE digest = ANY (%s::text[])"
-    known = {digest for (digest,) in connection.execute(query, (list(blobs),))}
-    for digest in sorted(blobs.keys() - known):
+    query = """
+        SELECT wanted FROM string_to_table(%s, ' ') wanted
+        WHERE NOT EXISTS (SELECT FROM blobs WHERE digest = wanted OFFSET 0)
+    """
+    for (digest,) in connection.execute(query, (" ".join(sorted(blobs)),)).fetchall():
         connection.execute(
             "INSERT INTO blobs (digest, data) VALUES (%s, %s) ON CONFLICT DO NOTHING",
             (digest, blobs[digest]),

@@ -1,6 +1,6 @@
 """Reading studies, rounds and their entries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -17,13 +17,13 @@ _ROUND_FIELDS = [f.name for f in (*fields(RoundRow), *fields(RoundOptions)) if f
 _JOINED = {
     "study": "s.name AS study",
     "pace": "c.pace",
+    "is_context_plain": """c.generation = 0 AND c.packages IS NOT NULL
+                           AND NOT EXISTS (SELECT FROM context_inputs WHERE context_id = c.id)""",
     "owner_client_ids": "r.owner_client_ids::text[]",
     "declined_by": "r.declined_by::text[]",
 }
-_ROUNDS = f"""
-    SELECT {", ".join(_JOINED.get(name, f"r.{name}") for name in _ROUND_FIELDS)}
-    FROM rounds r JOIN studies s ON s.id = r.study_id LEFT JOIN contexts c ON c.id = r.context_id
-"""
+_COLUMNS = ", ".join(_JOINED.get(name, f"r.{name}") for name in _ROUND_FIELDS)
+_JOINS = "JOIN studies s ON s.id = r.study_id LEFT JOIN contexts c ON c.id = r.context_id"
 _STUDIES = f"SELECT {', '.join(StudyRow._fields)} FROM studies"
 # LIMIT 1 keeps each lateral join an index probe, whatever the statistics say.
 _ENTRIES = """
@@ -60,6 +60,15 @@ def get_study(connection: Connection, name: str) -> StudyRow | None:
 
 def get_round(connection: Connection, round_id: int) -> RoundRow | None:
     return next(iter(_rounds(connection, "WHERE r.id = %s", round_id)), None)
+
+
+def insert_round(connection: Connection, values: Mapping[str, Any]) -> RoundRow:
+    query = f"""
+        WITH r AS (INSERT INTO rounds ({", ".join(values)})
+                   VALUES ({", ".join(["%s"] * len(values))}) RETURNING *)
+        SELECT {_COLUMNS} FROM r {_JOINS}
+    """
+    return _round(connection.execute(query, list(values.values())).fetchall()[0])
 
 
 def list_rounds(connection: Connection, study_id: int, *, after: int = 0) -> list[RoundRow]:
@@ -152,8 +161,12 @@ def page_size(round: RoundRow, most: int) -> int:
 
 
 def _rounds(connection: Connection, clause: str, *parameters: Any) -> list[RoundRow]:
-    rows = connection.execute(f"{_ROUNDS} {clause}", parameters).fetchall()
-    return [RoundRow.from_columns(dict(zip(_ROUND_FIELDS, row, strict=True))) for row in rows]
+    query = f"SELECT {_COLUMNS} FROM rounds r {_JOINS} {clause}"
+    return [_round(row) for row in connection.execute(query, parameters).fetchall()]
+
+
+def _round(row: tuple[Any, ...]) -> RoundRow:
+    return RoundRow.from_columns(dict(zip(_ROUND_FIELDS, row, strict=True)))
 
 
 def _entry(row: tuple[Any, ...]) -> EntryRow:

@@ -3,8 +3,8 @@
 from unseat.store.cache.changes import explain_change
 from unseat.store.cache.contexts import SeenInputs, choose_context
 from unseat.store.database import Connection, storable
-from unseat.store.records import INCUMBENT_POSITION, EntryRef, EntryRow, RoundRow, StudyRow
-from unseat.store.rounds.history import get_entry, get_round
+from unseat.store.records import INCUMBENT_POSITION, RoundRow, StudyRow
+from unseat.store.rounds.epochs import enter_epoch
 
 #: The live Score for the key `e.key`. LIMIT 1 keeps it an index probe.
 _CACHE_PROBE = """
@@ -46,18 +46,17 @@ def pin_round(
     if context_id is None:
         return
     why = explain_change(connection, round, study.context_id, context_id, seen)
-    epoch, changed, incumbent_position = None, None, None
-    if not round.advisory:
-        epoch, changed = _enter_epoch(connection, study, round, context_id)
-    incumbent = get_entry(connection, study.incumbent_ref) if epoch is not None else None
-    if incumbent and _needs_measuring(incumbent, round, context_id):
-        incumbent_position = _enter_incumbent(connection, round, incumbent)
+    epoch = enter_epoch(connection, study, round, context_id)
     by_hashing = _is_worth_hashing(connection, round, context_id)
     if by_hashing:
         connection.execute(_PLAN_FOR_HASHING)
     connection.execute(
         f"""
-        WITH found AS (
+        WITH moved AS (
+            UPDATE studies SET
+                epoch = %(epoch)s, pinned_by = %(pinned_by)s, context_id = %(context)s
+            WHERE id = %(moved_study)s
+        ), found AS (
             INSERT INTO outcomes (round_id, position, score_id, value, cached)
             SELECT e.round_id, e.position, hit.id, hit.value, true
             FROM entries e {_HASH_JOIN if by_hashing else f", LATERAL ({_CACHE_PROBE}) hit"}
@@ -85,11 +84,13 @@ def pin_round(
             "round": round.id,
             "context": context_id,
             "shared": round.shares_scores,
-            "epoch": epoch,
-            "changed": changed,
+            "moved_study": None if epoch.number is None else study.id,
+            "epoch": epoch.number,
+            "pinned_by": epoch.pinned_by,
+            "changed": epoch.changed,
             "why": why and storable(why),
-            "incumbent": incumbent_position,
-            "added": int(incumbent_position == INCUMBENT_POSITION),
+            "incumbent": epoch.incumbent_position,
+            "added": int(epoch.incumbent_position == INCUMBENT_POSITION),
         },
     )
     if by_hashing:
@@ -102,54 +103,3 @@ def _is_worth_hashing(connection: Connection, round: RoundRow, context_id: int) 
     query = "SELECT scores FROM contexts WHERE id = %s"
     (scores,) = connection.execute(query, (context_id,)).fetchall()[0]
     return bool(scores < _MOST_SCORES_PER_ENTRY * round.submitted)
-
-
-def _enter_epoch(
-    connection: Connection, study: StudyRow, round: RoundRow, context_id: int
-) -> tuple[int | None, str | None]:
-    """The round's epoch, or None if a later round has moved the study on; and what changed."""
-    previous = get_round(connection, study.pinned_by) if study.pinned_by else None
-    same_question = previous is not None and (
-        (previous.scorer_problem_key, previous.ranking.ordering)
-        == (round.scorer_problem_key, round.ranking.ordering)
-    )
-    if previous and previous.number > round.number and not same_question:
-        return None, None
-    same_context = context_id == study.context_id
-    epoch = study.epoch if same_question and same_context else study.epoch + 1
-    newest = previous if previous and previous.number > round.number else round
-    connection.execute(
-        "UPDATE studies SET epoch = %s, pinned_by = %s, context_id = %s WHERE id = %s",
-        (epoch, newest.id, context_id, study.id),
-    )
-    return epoch, _what_changed(previous, round) if previous and not same_context else None
-
-
-def _what_changed(previous: RoundRow, round: RoundRow) -> str:
-    changes = []
-    if (previous.scorer, previous.version) != (round.scorer, round.version):
-        changes.append("scorer")
-    if previous.problem_key != round.problem_key:
-        same_words = previous.given_problem_key == round.given_problem_key
-        changes.append("fingerprint" if same_words else "problem")
-    return " and ".join(changes) or "fingerprint"
-
-
-def _needs_measuring(incumbent: EntryRow, round: RoundRow, context_id: int) -> bool:
-    return incumbent.context_id != context_id or incumbent.expired or not round.shares_scores
-
-
-def _enter_incumbent(connection: Connection, round: RoundRow, incumbent: EntryRow) -> int:
-    """The incumbent's position in this round: its own, unless the round holds it anyway."""
-    (duplicate,) = connection.execute(
-        "SELECT min(position) FROM entries WHERE round_id = %s AND key = %s",
-        (round.id, incumbent.key),
-    ).fetchall()[0]
-    if duplicate is not None:
-        return int(duplicate)
-    connection.execute(
-        "INSERT INTO entries (round_id, position, key, body) "
-        "SELECT %s, %s, key, body FROM entries WHERE round_id = %s AND position = %s",
-        (*EntryRef(round.id, INCUMBENT_POSITION), *incumbent.ref),
-    )
-    return INCUMBENT_POSITION

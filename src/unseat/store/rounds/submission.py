@@ -12,10 +12,10 @@ from unseat.errors import InputError
 from unseat.store.cache.memos import put_blobs
 from unseat.store.cache.versions import reset
 from unseat.store.database import Connection, array
-from unseat.store.locks import hold_off_pruning
+from unseat.store.locks import HOLD_OFF_PRUNING
 from unseat.store.queue.tickets import as_messages, wake
 from unseat.store.records import BASELINE_POSITION, Message, RoundRow, RoundSpec, StudyRow
-from unseat.store.rounds.history import get_round
+from unseat.store.rounds.history import get_round, insert_round
 from unseat.store.rounds.pinning import pin_round
 from unseat.store.rounds.spool import Spool
 
@@ -65,7 +65,6 @@ def submit_round(
             if not copies_first:
                 _copy_entries(connection, spool)
             study = _number_round(connection, study_name)
-            hold_off_pruning(connection)
             put_blobs(connection, blobs)
             round = _insert_round(connection, study, spec, spool, digest, owner_client_id)
             if fresh:
@@ -111,13 +110,7 @@ def _insert_round(
         "baseline_position": spool.baseline_position,
         "mean_bytes": spool.size // max(1, spool.count),
     }
-    connection.execute(
-        f"INSERT INTO rounds ({', '.join(values)}) VALUES ({', '.join(['%s'] * len(values))})",
-        list(values.values()),
-    )
-    round = get_round(connection, spool.round_id)
-    assert round is not None
-    return round
+    return insert_round(connection, values)
 
 
 def _find_round(
@@ -147,13 +140,13 @@ def _copy_entries(connection: Connection, spool: Spool) -> None:
 
 
 def _number_round(connection: Connection, study_name: str) -> StudyRow:
-    """The study, now locked, whose count of rounds is the new one's number."""
+    """The study, whose count of rounds is the new one's number. It locks that, then pruning."""
     rows = connection.execute(
         f"""
         INSERT INTO studies (name, rounds) VALUES (%s, 1)
         ON CONFLICT (name) DO UPDATE SET rounds = studies.rounds + 1
-        RETURNING {", ".join(StudyRow._fields)}
+        RETURNING {", ".join(StudyRow._fields)}, {HOLD_OFF_PRUNING}
         """,
         (study_name,),
     )
-    return StudyRow(*rows.fetchall()[0])
+    return StudyRow(*rows.fetchall()[0][:-1])

@@ -35,11 +35,11 @@ BEGIN
     IF r.state <> 'scoring' THEN
         RETURN (r.state = 'pinning' AND r.slots = 0)::int;
     END IF;
-    SELECT r.unseen + count(*) INTO ready FROM (
+    SELECT r.unseen + count(*), (SELECT least(1, pace / 0.02) FROM contexts WHERE id = r.context_id)
+    INTO ready, share FROM (
         SELECT FROM backlog
         WHERE waits_for IS NULL AND round_id = r.id AND not_before <= statement_timestamp()
         LIMIT 1000) due;
-    SELECT least(1, pace / 0.02) INTO share FROM contexts WHERE id = r.context_id;
     RETURN greatest(0, least(slot_cap(r) - r.slots, ceil(ready * share) - r.starting_slots));
 END $$;
 
@@ -54,31 +54,33 @@ BEGIN
           AND (w.owner_client_id IS NULL OR w.owner_client_id = ANY (other.owner_client_ids)));
 END $$;
 
--- Note that the round's message is about to be sent this many times, and give the copies.
--- Each is the fields of a `Message`.
+-- Note the round's state, and that its message is about to be sent this many times. Gives the
+-- copies, each the fields of a `Message`.
 CREATE FUNCTION send_wakeups(r rounds, copies int, attempt int) RETURNS jsonb
 LANGUAGE plpgsql AS $$
+DECLARE
+    message jsonb;
 BEGIN
-    UPDATE rounds SET wakeups = copies, sends = attempt, sent_at = clock_timestamp()
-    WHERE id = r.id;
-    RETURN to_jsonb(array_fill(jsonb_build_array(
-        CASE r.state WHEN 'pinning' THEN 'prepare' WHEN 'scoring' THEN 'score' ELSE 'reduce' END,
-        (SELECT name FROM studies WHERE id = r.study_id), r.number, r.id,
-        CASE WHEN r.state <> 'reducing' THEN r.queue END), ARRAY[copies]));
+    UPDATE rounds SET
+        state = r.state, finished_at = r.finished_at,
+        wakeups = copies, sends = attempt, sent_at = clock_timestamp()
+    WHERE id = r.id
+    RETURNING jsonb_build_array(
+        CASE state WHEN 'pinning' THEN 'prepare' WHEN 'scoring' THEN 'score' ELSE 'reduce' END,
+        (SELECT name FROM studies WHERE id = study_id), number, id,
+        CASE WHEN state <> 'reducing' THEN queue END) INTO message;
+    RETURN to_jsonb(array_fill(message, ARRAY[copies]));
 END $$;
 
 -- The messages that a round needs now: its reducer's, or some for more slots if none is on its
--- way. The row lock makes exactly one caller find that the round has finished.
-CREATE FUNCTION wake(round bigint) RETURNS jsonb LANGUAGE plpgsql AS $$
+-- way. `r` is its row as it stands, locked, so exactly one caller finds that it has finished.
+CREATE FUNCTION wake_locked(r rounds) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
-    r rounds;
     copies int;
 BEGIN
-    SELECT * INTO r FROM rounds
-    WHERE id = round AND state IN ('pinning', 'scoring') FOR NO KEY UPDATE;
     IF r.state = 'scoring' AND r.remaining = 0 THEN
-        UPDATE rounds SET state = 'reducing', finished_at = clock_timestamp()
-        WHERE id = round RETURNING * INTO r;
+        r.state := 'reducing';
+        r.finished_at := clock_timestamp();
         RETURN send_wakeups(r, 1, 1);
     END IF;
     IF r.id IS NULL OR r.wakeups > 0 THEN
@@ -90,6 +92,15 @@ BEGIN
         SELECT count(*) INTO copies FROM (SELECT FROM workers_for(r) LIMIT least(copies, 8)) w;
     END IF;
     RETURN CASE WHEN copies > 0 THEN send_wakeups(r, copies, 1) ELSE '[]' END;
+END $$;
+
+CREATE FUNCTION wake(round bigint) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    r rounds;
+BEGIN
+    SELECT * INTO r FROM rounds
+    WHERE id = round AND state IN ('pinning', 'scoring') FOR NO KEY UPDATE;
+    RETURN wake_locked(r);
 END $$;
 
 -- Answer a wake-up: make a ticket for each offered slot that the round can use.
@@ -106,7 +117,8 @@ BEGIN
     messages := '[]';
     SELECT * INTO r FROM rounds
     WHERE id = round AND state IN ('pinning', 'scoring') FOR NO KEY UPDATE;
-    SELECT count(*) INTO granted FROM tickets WHERE id = ANY (offered);
+    -- As a subquery the array has no known length, so one plan is kept for every call.
+    SELECT count(*) INTO granted FROM tickets WHERE id = ANY ((SELECT offered)::uuid[]);
     IF r.id IS NULL OR granted > 0 THEN
         RETURN;
     END IF;
@@ -120,6 +132,6 @@ BEGIN
         wakeups = greatest(0, wakeups - 1), sends = 1, sent_at = clock_timestamp(),
         slots = slots + granted, starting_slots = starting_slots + granted,
         fleet_slots = (SELECT coalesce(sum(w.slots), 1) FROM workers_for(r) w)
-    WHERE id = round;
-    messages := wake(round);
+    WHERE id = round RETURNING * INTO r;
+    messages := wake_locked(r);
 END $$;

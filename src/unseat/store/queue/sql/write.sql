@@ -106,6 +106,7 @@ DECLARE
     r rounds;
     t tickets;
     first_score bigint;
+    is_last boolean;
 BEGIN
     SET LOCAL synchronous_commit = off;
     fate := 'lost';
@@ -119,19 +120,30 @@ BEGIN
     END IF;
     fate := 'held';
     round_timeout := r.timeout;
+    is_last := cardinality(ordinals) = r.remaining;
     IF t.step = known_step THEN
         IF cardinality(ordinals) > 0 THEN
             first_score := store_scores(r, t, ordinals, durations, score_values, feasibles,
                                         details, repeats, traces, files, ranked_best, worker_name);
         END IF;
-        PERFORM store_failures(round, failed);
-        INSERT INTO backlog (round_id, position) SELECT round, unnest(handed_back);
-        UPDATE contexts SET pace = coalesce(new_pace, pace), scores = scores + cardinality(ordinals)
-        WHERE id = r.context_id AND (new_pace IS NOT NULL OR cardinality(ordinals) > 0);
-        messages := narrow_claim(t, ARRAY(SELECT t.positions[n] FROM unnest(kept) n),
-                                    ARRAY(SELECT t.keys[n] FROM unnest(kept) n));
+        -- Each step is skipped when it has nothing to do: starting one costs more than a row does.
+        IF failed <> '[]' THEN
+            PERFORM store_failures(round, failed);
+        END IF;
+        IF cardinality(handed_back) > 0 THEN
+            INSERT INTO backlog (round_id, position) SELECT round, unnest(handed_back);
+        END IF;
+        IF new_pace IS NOT NULL OR cardinality(ordinals) > 0 THEN
+            UPDATE contexts SET
+                pace = coalesce(new_pace, pace), scores = scores + cardinality(ordinals)
+            WHERE id = r.context_id;
+        END IF;
+        IF cardinality(t.keys) > 0 THEN
+            messages := narrow_claim(t, ARRAY(SELECT t.positions[n] FROM unnest(kept) n),
+                                        ARRAY(SELECT t.keys[n] FROM unnest(kept) n));
+        END IF;
         -- A slot goes to a waiting round that has none, or at least two fewer than this one.
-        IF next = 'claim' AND (r.slots > slot_cap(r) AND r.slots > 1
+        IF next = 'claim' AND (is_last OR r.slots > 1 AND r.slots > slot_cap(r)
                                OR t.step > 0 AND is_outranked(r, greatest(1, r.slots - 1), worker))
         THEN
             next := 'stop';
@@ -146,19 +158,26 @@ BEGIN
             UPDATE tickets SET
                 step = step + 1, lease_until = clock_timestamp() + make_interval(secs => lease)
             WHERE id = ticket;
-            UPDATE rounds SET starting_slots = starting_slots - 1 WHERE id = round AND t.step = 0;
         END IF;
-        messages := messages || wake(round);
+        IF fate = 'held' AND t.step = 0 THEN
+            UPDATE rounds SET starting_slots = starting_slots - 1 WHERE id = round RETURNING * INTO r;
+            messages := messages || wake_locked(r);
+        ELSE
+            messages := messages || wake(round);
+        END IF;
     END IF;
 
     -- Nothing that is shared stays locked while the disk and the network take their time.
     COMMIT;
-    IF cardinality(kept) = 0 THEN
+    IF fate = 'held' AND cardinality(kept) = 0 THEN
         SELECT string_agg(held::text, ' '), string_agg(e.body, E'\n') INTO claimed, bodies
         FROM tickets, unnest(positions) held,
              LATERAL (SELECT body FROM entries WHERE round_id = round AND position = held LIMIT 1) e
         WHERE id = ticket;
     END IF;
     -- A row lock is a write, so this transaction's commit waits until the Scores are on disk.
-    PERFORM FROM scores WHERE id = first_score FOR KEY SHARE;
+    -- A round's last ones get there with its decision, which comes next.
+    IF first_score IS NOT NULL AND NOT is_last THEN
+        PERFORM FROM scores WHERE id = first_score FOR KEY SHARE;
+    END IF;
 END $$;
