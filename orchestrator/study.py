@@ -15,7 +15,8 @@ from unseat.orchestrator.analysis.holdout import HoldoutResult
 from unseat.orchestrator.async_scorer import score_on_fleet
 from unseat.orchestrator.loop.limits import Limits
 from unseat.orchestrator.loop.proposer import Proposer
-from unseat.orchestrator.loop.run import Loop, OptimizeResult
+from unseat.orchestrator.loop.result import OptimizeResult
+from unseat.orchestrator.loop.run import Loop
 from unseat.orchestrator.results import RoundResult
 from unseat.orchestrator.round import Round
 from unseat.orchestrator.session import ClientSession

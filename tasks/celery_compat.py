@@ -59,7 +59,7 @@ def intake_step(worker: Worker, control_queue: str) -> type[bootsteps.StartStopS
 
     def has_free_slot() -> bool:
         received = tasks_in_hand(in_slots=True)
-        return not worker.stopping.is_set() and worker.free_slots.has_room(received)
+        return not worker.stopping.is_set() and worker.dispatcher.free_slots.has_room(received)
 
     def has_free_thread() -> bool:
         return not worker.stopping.is_set() and tasks_in_hand(in_slots=False) < CONTROL_THREADS
@@ -70,7 +70,7 @@ def intake_step(worker: Worker, control_queue: str) -> type[bootsteps.StartStopS
 
         def start(self, consumer: Any) -> None:
             room = _Room(consumer.hub)
-            worker.free_slots.on_freed = room.look_again
+            worker.dispatcher.free_slots.on_freed = room.look_again
             fetch_only_when(consumer.task_consumer.channel, room.watch(has_free_slot))
             # A sweep replaces a lost message, so Redis need not track those in hand.
             consumer.task_consumer.no_ack = True

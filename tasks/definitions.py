@@ -21,11 +21,11 @@ def register_tasks(app: Celery, worker: Worker) -> None:
     # Messages that release 0.1.0 left in the broker have a ticket, which migrating has ended.
     def prepare(study: str, round: int, ticket: str = "", **pointers: Any) -> dict[str, Any]:
         """Read the fingerprint that only a worker can see, and pin the round to it."""
-        return worker.run_round(Message("prepare", study, round, **pointers))
+        return worker.dispatcher.run_round(Message("prepare", study, round, **pointers))
 
     def score(study: str, round: int, ticket: str = "", **pointers: Any) -> dict[str, Any]:
         """Have the free slots claim, measure and store the round's candidates in turn."""
-        return worker.run_round(Message("score", study, round, **pointers))
+        return worker.dispatcher.run_round(Message("score", study, round, **pointers))
 
     def reduce(study: str, round: int, round_id: int) -> str:
         """Decide whether the round's best challenger unseats the incumbent."""

@@ -1,4 +1,4 @@
-"""One worker: what it serves, what it holds, and how it answers a round that wakes it."""
+"""One worker: what it serves, and what it tells the store of itself."""
 
 import contextlib
 import logging
@@ -8,10 +8,8 @@ import socket
 import threading
 import time
 import uuid
-from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from unseat.core.identity.names import ScorerIdentity
 from unseat.core.needs import why_unmet
@@ -21,10 +19,8 @@ from unseat.settings import Timings
 from unseat.store.cache.versions import register_version
 from unseat.store.database import Database, StoreUnavailable
 from unseat.store.queue.recovery import missing_messages
-from unseat.store.queue.tickets import Ticket, grant_tickets
-from unseat.store.queue.workers import Heartbeat, live_workers, renew, sign_off
+from unseat.store.queue.workers import Heartbeat, renew, sign_off
 from unseat.store.records import Message
-from unseat.store.rounds.history import get_round
 from unseat.workers.freshness.input_guard import KnownInputs
 from unseat.workers.health import Health
 from unseat.workers.pool import Pool
@@ -36,8 +32,8 @@ from unseat.workers.served_scorers import (
     ServedScorers,
     WorkerOptions,
 )
-from unseat.workers.slots.free_slots import FreeSlots
-from unseat.workers.slots.slot import ScoringSlot, SlotServices
+from unseat.workers.slots.dispatcher import Dispatcher
+from unseat.workers.slots.slot import SlotServices
 
 log = logging.getLogger("unseat")
 
@@ -47,8 +43,6 @@ SLOT_CONNECTIONS = 4
 _MOST_PAUSES_OF_EMBEDDED = 5
 _BOUNCE_SECONDS = 0.005
 _MOST_BOUNCES = 20
-#: A message waits so long for a busy GPU or the like, before it is left to another worker.
-_RESOURCE_SECONDS = 0.25
 
 
 class Databases(NamedTuple):
@@ -85,7 +79,6 @@ class Worker:
         self.timings = timings
         self.served = ServedScorers(installation, sorted(options.targets))
         self.pool = Pool(self.database, options, timings)
-        self.free_slots = FreeSlots(options.slots)
         self.stopping = threading.Event()
         self.on_queues_change: Callable[[], None] = lambda: None
         self.on_retire: Callable[[ScorerIdentity, str], None] = lambda *_: None
@@ -95,11 +88,11 @@ class Worker:
         self._input_digests: dict[ScorerIdentity, dict[str, str]] = {}
         self._retired: list[ServedScorer] = []
         self._refusals: dict[str, str] = {}
-        self._services = SlotServices(
-            *(self.name, options, self.database, self._outbox, self.pool, self._health),
+        services = SlotServices(
+            *(self.id, self.name, options, self.database, self._outbox, self.pool, self._health),
             *(self.stopping.is_set, self._step_back, self._pass_on, self._known_inputs),
         )
-        self._held: dict[str, ScoringSlot] = {}
+        self.dispatcher = Dispatcher(services, self.served, timings.lease)
         self._presence_lock = threading.Lock()
         self._announced: list[str] | None = None  # the queues in its last heartbeat
         self._has_left = False
@@ -158,33 +151,13 @@ class Worker:
     def queues_to_consume(self) -> set[str]:
         return {queue for queue in self.served.by_queue if not self._health.is_paused(queue)}
 
-    def run_round(self, message: Message) -> dict[str, Any]:
-        """Put free slots to work on a round until their turns end, and say what came of it."""
-        free = self.free_slots.begin_task()
-        try:
-            slots: dict[str, ScoringSlot] | str = {}
-            try:
-                slots = self._start_slots(message, free)
-            finally:
-                self.free_slots.give_back(free - (0 if isinstance(slots, str) else len(slots)))
-            if isinstance(slots, str):
-                return {"skipped": slots}
-            self._held |= slots
-            first, *others = slots
-            with ThreadPoolExecutor(len(slots)) as threads:
-                running = threads.map(self._run_slot, others)
-                totals = self._run_slot(first) + sum(running, Counter[str]())
-            return {"slots": len(slots), "measured": 0, **totals}
-        finally:
-            self.free_slots.end_task()
-
     def heartbeat(self) -> None:
         """Renew every lease, and stop the work that is no longer this worker's."""
         with self._presence_lock, contextlib.suppress(StoreUnavailable):
             if self._has_left:
                 return
             began, lease, presence = time.monotonic(), self.timings.lease, self._presence()
-            held, resource_leases = dict(self._held), self.pool.lease_ids()
+            held, resource_leases = dict(self.dispatcher.held), self.pool.lease_ids()
             database = self.impatient_database
             still_held = database.autocommit(renew, presence, [*held, *resource_leases], lease)
             self.pool.renew(began + lease, lost=set(resource_leases) - still_held)
@@ -195,7 +168,7 @@ class Worker:
                 self._outbox.send(database.autocommit(missing_messages, []))
 
     def abandon_work(self) -> None:
-        for slot in list(self._held.values()):
+        for slot in list(self.dispatcher.held.values()):
             slot.abandon()
 
     def leave(self) -> None:
@@ -209,45 +182,6 @@ class Worker:
             self.impatient_database.autocommit(sign_off, self.id)
         self.impatient_database.close()
         self._outbox.flush()
-
-    def _start_slots(self, message: Message, free: int) -> dict[str, ScoringSlot] | str:
-        """The slots that the round can use, by ticket; or why there are none."""
-        round = self.database.autocommit(get_round, message.round_id)
-        if round is None or round.state not in ("pinning", "scoring"):
-            return "the round needs no more measuring"
-        # A row can only choose among the scorers that this worker was started with.
-        service = self.served.by_queue.get(round.queue)
-        served = service and (service.identity.name, service.version, service.target)
-        if service and served != (round.scorer, round.version, round.target):
-            return "this worker does not serve the round's scorer"
-        is_fit = free and not self.stopping.is_set() and not self._health.is_paused(round.queue)
-        if service and is_fit and service.identity.needs:
-            free = int(min(free, self.pool.room_for(service, _RESOURCE_SECONDS)))
-            is_fit = free > 0
-        if not (service and is_fit and round.admits(self.id, self.options.owner_client_id)):
-            if any(worker.takes(round) for worker in self.database.autocommit(live_workers)):
-                self._pass_on(message._replace(queue=round.queue), message.bounces + 1)
-            return "this worker cannot take the round just now"
-        offered = [
-            Ticket(str(uuid.uuid4()), round, self.id, self.timings.lease, worker_name=self.name)
-            for _ in range(free)
-        ]
-        tickets, messages = self.database.autocommit(
-            grant_tickets, offered, may_defer=not message.bounces
-        )
-        # A message that has given way once must not do so again: the other's may be lost.
-        self._outbox.send(each._replace(bounces=int(not tickets)) for each in messages)
-        slots = {t.id: ScoringSlot(self._services, service, t, message.bounces) for t in tickets}
-        return slots or "the round has its share of the slots"
-
-    def _run_slot(self, ticket: str) -> Counter[str]:
-        slot = self._held[ticket]
-        try:
-            slot.run()
-        finally:
-            del self._held[ticket]
-            self.free_slots.give_back(1)
-        return slot.totals
 
     def _pass_on(self, message: Message, bounces: int) -> None:
         if bounces <= _MOST_BOUNCES:  # after that, the sweep brings it round again
@@ -283,6 +217,7 @@ class Worker:
             slots=self.options.slots,
             target_connections=self.options.target_connections,
             queues=list(self.served.by_queue) if serving else [],
+            paused_queues=list(filter(self._health.is_paused, list(self.served.by_queue))),
             serves=self.served.describe(self._input_digests, self.options.resources) + accepts
             if serving
             else [],

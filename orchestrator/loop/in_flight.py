@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from unseat.errors import InputError
 from unseat.orchestrator.loop.state import Flight
 from unseat.orchestrator.results import entry_of, failure_of
 from unseat.orchestrator.round import Round
@@ -14,6 +16,8 @@ from unseat.store.database import Database, StoreUnavailable
 from unseat.store.records import EntryRow
 from unseat.store.rounds.history import stream_entries
 from unseat.store.rounds.progress import unfinished_counts
+
+log = logging.getLogger("unseat")
 
 _TEND_SECONDS = 1.0
 # A free slot waits half a pause on average, so this costs 0.5% of its time.
@@ -107,3 +111,15 @@ class OpenRounds:
             for entry in watched.entries
             if entry.status and entry.position not in known
         ]
+
+
+def checked_in_flight(in_flight: int | str | None, *, is_noisy: bool) -> int | str | None:
+    if in_flight not in (None, "auto") and (type(in_flight) is not int or in_flight < 1):
+        raise InputError(f'in_flight must be 1 or more, or "auto", not {in_flight!r}.')
+    if in_flight and is_noisy:
+        log.warning(
+            "--in-flight is ignored: this scorer is not deterministic, so each round's leaders "
+            "are confirmed against the incumbent, which must not change meanwhile."
+        )
+        return None
+    return in_flight

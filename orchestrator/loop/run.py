@@ -7,22 +7,21 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from unseat.core.decorator import options_of
 from unseat.core.encoding import decode
 from unseat.core.problems import rebuild_problem
-from unseat.core.score import Scored
-from unseat.errors import InputError, UnseatError
-from unseat.orchestrator.loop.in_flight import OpenRounds
+from unseat.errors import UnseatError
+from unseat.orchestrator.loop.in_flight import OpenRounds, checked_in_flight
 from unseat.orchestrator.loop.limits import Limits, Stop
 from unseat.orchestrator.loop.past import Past
 from unseat.orchestrator.loop.proposer import Asker, Proposer
+from unseat.orchestrator.loop.result import OptimizeResult
 from unseat.orchestrator.loop.resume import RunHistory, command_keys
 from unseat.orchestrator.loop.slots import RECOUNT_SECONDS, Slots
 from unseat.orchestrator.loop.state import Flight, State, front_axes
-from unseat.orchestrator.results import RoundResult, pair_as_dict
+from unseat.orchestrator.results import RoundResult
 from unseat.orchestrator.round import Round
 from unseat.orchestrator.session import ClientSession
 from unseat.orchestrator.study_config import StudyConfig
@@ -38,26 +37,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("unseat")
 
 _NO_PROPOSALS = Stop("no_proposals", "The proposer had no more candidates.")
-
-
-@dataclass(frozen=True)
-class OptimizeResult:
-    """`promoted`, `counts` and `rounds` cover the rounds that this call ran."""
-
-    study: str
-    #: The study's number for the run's last round; 0 if it had none.
-    round: int
-    promoted: bool
-    incumbent: Scored | None
-    counts: Counts
-    rounds: int
-    #: The name of the limit that was met, or no_proposals, stalled or cancelled.
-    stopped: str
-    reason: str
-
-    def as_dict(self) -> dict[str, Any]:
-        shown = {"incumbent": pair_as_dict(self.incumbent), "counts": self.counts.as_dict()}
-        return vars(self) | shown
 
 
 class Loop:
@@ -92,7 +71,7 @@ class Loop:
     def run(
         self, proposer: Proposer, *, restart: bool, in_flight: int | str | None
     ) -> OptimizeResult:
-        in_flight = _checked(in_flight, is_noisy=self._spec.repeats > 1)
+        in_flight = checked_in_flight(in_flight, is_noisy=self._spec.repeats > 1)
         with contextlib.closing(Asker(proposer)) as asker:
             run = self._take_up(proposer, restart)
             if in_flight:
@@ -260,15 +239,3 @@ class Loop:
             _slots=self._slots.count,
             _flight=flight,
         )
-
-
-def _checked(in_flight: int | str | None, *, is_noisy: bool) -> int | str | None:
-    if in_flight not in (None, "auto") and (type(in_flight) is not int or in_flight < 1):
-        raise InputError(f'in_flight must be 1 or more, or "auto", not {in_flight!r}.')
-    if in_flight and is_noisy:
-        log.warning(
-            "--in-flight is ignored: this scorer is not deterministic, so each round's leaders "
-            "are confirmed against the incumbent, which must not change meanwhile."
-        )
-        return None
-    return in_flight

@@ -16,7 +16,7 @@ from .errors import (
 )
 from .orchestrator.analysis.ranking import rank as rank
 from .orchestrator.client import Client as Client, connect as connect
-from .orchestrator.loop.run import OptimizeResult as OptimizeResult
+from .orchestrator.loop.result import OptimizeResult as OptimizeResult
 from .orchestrator.loop.state import State as State
 from .orchestrator.results import Entry as Entry, Failure as Failure, RoundResult as RoundResult
 from .orchestrator.round import Progress as Progress, Round as Round

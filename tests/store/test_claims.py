@@ -9,7 +9,7 @@ import pytest
 
 from support import scripted
 from unseat.store.database import Database
-from unseat.store.queue.recovery import expire_tickets
+from unseat.store.queue.recovery import expire_tickets, missing_messages
 from unseat.store.queue.results import (
     AttemptFailure,
     Measured,
@@ -18,6 +18,7 @@ from unseat.store.queue.results import (
     report_and_claim,
 )
 from unseat.store.queue.tickets import Ticket, grant_tickets
+from unseat.store.queue.workers import Heartbeat, renew
 from unseat.store.rounds.history import open_rounds
 from unseat.workers.reducer import reduce_study
 
@@ -85,3 +86,29 @@ def test_no_candidate_is_ever_held_or_stored_twice(fleet, seed):
     assert set(stored) == {str(candidate) for each in lists for candidate in each}
     for table in ("tickets", "claimed_keys", "backlog"):
         assert fleet.sql(f"SELECT * FROM {table}") == []
+
+
+@pytest.mark.parametrize("is_paused", [False, True])
+def test_a_slot_gives_way_only_to_a_round_that_its_worker_would_take_now(fleet, is_paused):
+    with fleet.connect() as client, contextlib.closing(Database(fleet.database_url)) as database:
+        rounds = [
+            client.study(f"{is_paused}/{n}", scorer, is_paused).submit([1, 2, 3])
+            for n, scorer in enumerate([scripted.echo, scripted.scaled])
+        ]
+        own, other = database.autocommit(open_rounds)
+        worker = str(uuid.uuid4())
+        queues, paused = [own.queue, other.queue], [other.queue] * is_paused
+        beat = Heartbeat(worker, "w", "h", None, 1, 1, queues, paused, [], {})
+        database.autocommit(renew, beat, [], 600)
+        database.autocommit(missing_messages, [])
+        ticket = Ticket(str(uuid.uuid4()), own, worker, 600)
+        database.autocommit(grant_tickets, [ticket], may_defer=False)
+        database.autocommit(report_and_claim, ticket, Report(), "claim")
+
+        report = Report([Measured(ticket.items[0], "0", "1", "t", "", "")])
+        is_held, _ = database.autocommit(report_and_claim, ticket, report, "claim")
+
+        for round in rounds:
+            round.cancel()
+        fleet.sql("DELETE FROM workers")
+    assert is_held == is_paused

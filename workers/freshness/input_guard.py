@@ -17,7 +17,7 @@ from unseat.store.database import Database
 from unseat.store.queue.workers import live_workers
 from unseat.store.records import RoundRow
 from unseat.workers.freshness.input_log import InputLog
-from unseat.workers.pool import PooledProcess
+from unseat.workers.pooled_process import PooledProcess
 from unseat.workers.scorer_process.protocol import ReadNotes
 from unseat.workers.served_scorers import ServedScorer
 

@@ -1,19 +1,18 @@
 """Watching a scorer process through a claim: its timeout, its time slice and its failures."""
 
 import contextlib
-import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from time import monotonic_ns
 from typing import Any
 
-from unseat.errors import Drifted, UnseatError
+from unseat.errors import UnseatError
 from unseat.limits import MAX_WRITE_BYTES
 from unseat.store.database import StoreError, StoreUnavailable
-from unseat.store.queue.results import CLAIM_SECONDS, AttemptFailure, Measured, Report
+from unseat.store.queue.results import CLAIM_SECONDS, Report
 from unseat.store.queue.tickets import Item, Ticket
 from unseat.workers.health import WorkerUnfit
-from unseat.workers.pool import PooledProcess
+from unseat.workers.pooled_process import PooledProcess
 from unseat.workers.scorer_process.handle import ProcessDied, ScorerProcess, check_scratch_space
 from unseat.workers.scorer_process.protocol import (
     Command,
@@ -24,8 +23,8 @@ from unseat.workers.scorer_process.protocol import (
     Request,
     Response,
 )
-from unseat.workers.scorer_process.traces import TraceBuilder
 from unseat.workers.served_scorers import ServedScorer
+from unseat.workers.slots.report_builder import ReportBuilder
 from unseat.workers.slots.runtime_requests import RuntimeRequests
 from unseat.workers.slots.stopwatch import Stopwatch
 
@@ -57,14 +56,8 @@ class ClaimRunner:
         self._requests = requests
         self._store = store
         self._say = say
-        self._report = Report()
-        self._report_bytes = 0
+        self._results = ReportBuilder(requests, member.process.output)
         self._clock = Stopwatch(None)
-        self._traces = TraceBuilder(member.process.output)
-        self._whose = "candidate"
-        self._began = ""  # when the running candidate did, as the journal has it
-        self._has_scored = False
-        self._memos_before = 0  # how many had been stored when the running call began
         self._is_abandoned = False
         self._is_busy = False  # the process is in the middle of a command
         self._is_interrupted = False
@@ -91,8 +84,7 @@ class ClaimRunner:
             self._process.stop()
 
     def take_report(self) -> Report:
-        report, self._report, self._report_bytes = self._report, Report(), 0
-        return report
+        return self._results.take()
 
     def read_fingerprint(self) -> str:
         round = self._ticket.round
@@ -127,14 +119,14 @@ class ClaimRunner:
             group = groups.pop()
             if not self._process.is_alive:
                 self._member.restart(self._service)
-            done, failures = self._run(group, None), self._report.failures
+            done, failures = self._run(group, None), self._results.report.failures
             failed_whole = done < len(group) and done == len(failures) == 1
             if failed_whole and failures[-1].kind == "retry":
                 failures += [failures[-1]._replace(item=item) for item in group[1:]]
             elif failed_whole:
                 failures.pop()
                 groups += [group[len(group) // 2 :], group[: len(group) // 2]]
-            if groups and (self._report.measured or failures):
+            if groups and (self._results.report.measured or failures):
                 self._flush()
 
     def _run(self, items: list[Item], deadline: int | None) -> int:
@@ -160,12 +152,12 @@ class ClaimRunner:
                     return self._fail_running(items, done, "timeout")
                 if handing_back and now > handing_back and done < len(items):
                     handing_back, items = None, items[: done + 1]
-                    self._report.pace = clock.pace(done, now)
+                    self._results.report.pace = clock.pace(done, now)
                     with self._timeout_enforced():
                         self._flush(items[done:])
         except ProcessDied:
             return self._fail_running(items, done, "timeout" if clock.has_fired else "crash")
-        self._report.pace = clock.pace(done)
+        self._results.report.pace = clock.pace(done)
         return self._mend_exhaustion(done)
 
     @contextlib.contextmanager
@@ -184,8 +176,6 @@ class ClaimRunner:
         round = self._ticket.round
         self._process.journal.clear()
         self._process.output.clear()
-        self._traces, self._began = TraceBuilder(self._process.output), ""
-        self._memos_before = self._requests.memos_stored
         is_own_rival = [item.position for item in items] == [round.defending_position]
         command = MeasureCandidates(
             reference=self._service.source.reference,
@@ -200,9 +190,9 @@ class ClaimRunner:
             referee = self._requests.referee
             command.stopping = stopping
             command.positions = [referee.race_position(item.position) for item in items]
-            if self._has_scored:
+            if self._results.has_scored:
                 referee.note_results()
-        self._has_scored = False
+        self._results.begin_command(self._process.output)
         self._command(command)
 
     def _command(self, command: Command) -> None:
@@ -224,45 +214,17 @@ class ClaimRunner:
 
     def _read_journal(self, items: list[Item], done: int) -> int:
         while lines := self._process.journal.new_lines(MAX_WRITE_BYTES):
-            if self._report_bytes >= MAX_WRITE_BYTES:
+            if self._results.size >= MAX_WRITE_BYTES:
                 self._flush()
-            self._report_bytes += self._process.journal.last_bytes
-            measured, traces, moments = self._report.measured, self._traces, []
-            for line in lines:
-                if line[0] == "note":
-                    self._report_bytes += traces.note(line[2])
-                    continue
-                moments.append(line[1])
-                if line[0] == "start":
-                    self._whose, self._began = line[2], self._began or line[1]
-                    continue
-                if line[0] == "score":
-                    measured.append(Measured._make((items[done], *line[2:], *traces.take())))
-                    self._has_scored = True
-                else:
-                    failure = AttemptFailure(items[done], *json.loads(line[2]))
-                    self._note_failure(self._traced(failure, int(line[1])))
-                done, self._began = done + 1, line[1]
+            self._results.size += self._process.journal.last_bytes
+            done, moments = self._results.add_lines(lines, items, done)
             if moments:
-                self._memos_before = self._requests.memos_stored
                 self._clock.saw_lines(int(moments[0]), int(moments[-1]))
         return done
 
-    def _traced(self, failure: AttemptFailure, now: int) -> AttemptFailure:
-        seconds = (now - int(self._began)) / 1e9 if self._began else None
-        return failure._replace(seconds=seconds, trace=self._traces.take()[0] or None)
-
-    def _note_failure(self, failure: AttemptFailure) -> None:
-        if failure.kind == "drift":
-            raise Drifted(failure.reason)
-        # Every request is answered after the journal is read, so new memos are this call's.
-        is_further = failure.kind == "retry" and self._requests.memos_stored > self._memos_before
-        self._memos_before = self._requests.memos_stored
-        self._report.failures.append(failure._replace(made_progress=is_further))
-
     def _mend_exhaustion(self, done: int) -> int:
         """Replace a process that ran out of something, and spare the candidate if that may help."""
-        failures, process = self._report.failures, self._process
+        failures, process = self._results.report.failures, self._process
         is_exhausted = bool(failures) and failures[-1].kind in ("exhausted", "disk")
         process.calls += done - is_exhausted
         if not is_exhausted:
@@ -288,12 +250,8 @@ class ClaimRunner:
         if done == len(items) or moved_on or self._is_abandoned or self._process.has_expired:
             return done
         reason = f"no result within {clock.timeout:g} s" if kind == "timeout" else ending
-        if self._whose == "incumbent":
-            reason += ", while the incumbent was being measured beside it"
-        self._traces.note_last_output()
-        failure = AttemptFailure(items[done], kind, reason)
-        self._report.failures.append(self._traced(failure, monotonic_ns()))
-        self._report.pace = clock.pace(done, monotonic_ns())
+        self._results.add_ending(items[done], kind, reason, monotonic_ns())
+        self._results.report.pace = clock.pace(done, monotonic_ns())
         return done + 1
 
     def _answer(self, request: Request) -> None:

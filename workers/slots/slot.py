@@ -17,7 +17,8 @@ from unseat.store.rounds.transitions import decline_round, pin_with_ticket, repi
 from unseat.workers.freshness.input_guard import CopyDiffers, InputGuard, KnownInputs
 from unseat.workers.health import Health, WorkerUnfit
 from unseat.workers.logs import log_failures, working_on
-from unseat.workers.pool import Pool, PooledProcess, ScorerChanged
+from unseat.workers.pool import Pool
+from unseat.workers.pooled_process import PooledProcess, ScorerChanged
 from unseat.workers.scorer_process.handle import ProcessDied
 from unseat.workers.sender import Outbox
 from unseat.workers.served_scorers import ServedScorer, WorkerOptions
@@ -31,6 +32,7 @@ log = logging.getLogger("unseat")
 class SlotServices:
     """What all of a worker's slots share."""
 
+    worker_id: str
     worker_name: str
     options: WorkerOptions
     database: Database

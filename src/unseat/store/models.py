@@ -390,6 +390,7 @@ class WorkerModel(StoreModel, table=True):
     slots: int
     target_connections: int
     queues: list[str] = _column(_TEXTS)
+    paused_queues: list[str] = _column(_TEXTS)  # those of them that it leaves alone for now
     serves: str
     problems: str
     started_at: datetime = _column(_TIME, _NOW)

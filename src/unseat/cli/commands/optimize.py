@@ -25,7 +25,7 @@ from unseat.errors import InputError, UnseatError
 from unseat.plurals import many
 
 if TYPE_CHECKING:
-    from unseat.orchestrator.loop.run import OptimizeResult
+    from unseat.orchestrator.loop.result import OptimizeResult
     from unseat.orchestrator.results import RoundResult
     from unseat.orchestrator.round import Round
     from unseat.orchestrator.study import Study

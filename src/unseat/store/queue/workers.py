@@ -16,11 +16,13 @@ _RENEW = """
                set_config('synchronous_commit', 'off', true)
     ), worker AS (
         INSERT INTO workers (id, name, host, owner_client_id, slots, target_connections, queues,
-                             serves, problems, lease_until)
+                             paused_queues, serves, problems, lease_until)
         SELECT %(id)s, %(name)s, %(host)s, %(owner_client_id)s, %(slots)s, %(target_connections)s,
-               %(queues)s, %(serves)s, %(problems)s, moment FROM until
+               %(queues)s, %(paused_queues)s, %(serves)s, %(problems)s, moment
+        FROM until
         ON CONFLICT (id) DO UPDATE SET
-            queues = excluded.queues, serves = excluded.serves, problems = excluded.problems,
+            queues = excluded.queues, paused_queues = excluded.paused_queues,
+            serves = excluded.serves, problems = excluded.problems,
             lease_until = excluded.lease_until
     ), renewed_tickets AS (
         UPDATE tickets SET lease_until = (SELECT moment FROM until) WHERE id IN (
@@ -49,6 +51,7 @@ class Heartbeat:
     slots: int
     target_connections: int
     queues: list[str]
+    paused_queues: list[str]
     serves: list[dict[str, Any]]
     problems: dict[str, str]
 

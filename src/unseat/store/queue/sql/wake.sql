@@ -51,6 +51,7 @@ BEGIN
         SELECT FROM workers w JOIN rounds other ON other.queue = ANY (w.queues)
         WHERE w.id = worker AND other.wakeups > 0 AND other.slots < below AND other.id <> r.id
           AND other.state <> 'reducing' AND w.id <> ALL (other.declined_by)
+          AND other.queue <> ALL (w.paused_queues)
           AND (w.owner_client_id IS NULL OR w.owner_client_id = ANY (other.owner_client_ids)));
 END $$;
 

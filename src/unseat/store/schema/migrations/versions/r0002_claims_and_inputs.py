@@ -1,4 +1,4 @@
-"""Plain names, and claims that are made inside the server."""
+"""Plain names, claims that are made inside the server, a context's inputs, and pruning."""
 
 from alembic import op
 
@@ -41,7 +41,7 @@ def _replace_tickets() -> None:
         INSERT INTO backlog (round_id, position) SELECT round_id, unnest(positions) FROM tickets;
         UPDATE backlog SET waits_for = NULL;
         DELETE FROM workers;
-        ALTER TABLE workers ADD problems varchar NOT NULL;
+        ALTER TABLE workers ADD problems varchar NOT NULL, ADD paused_queues text[] NOT NULL;
 
         DROP TABLE tickets;
         CREATE TABLE tickets (
