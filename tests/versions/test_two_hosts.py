@@ -134,6 +134,16 @@ def test_a_file_that_was_not_shipped_is_an_error_and_not_a_missing_file(remote, 
     assert "optional.csv" in failure.reason and "depends_on" in failure.reason
 
 
+def test_a_pinned_scorer_is_shipped_whole_and_an_edit_keeps_its_scores(remote, project, name):
+    project.write(FILES)
+    source = (project.path / "main.py").read_text()
+    pinned = source.replace("def score", "import unseat\n@unseat.scorer(version='1')\ndef score")
+    project.write({"main.py": pinned, "data/k.txt": "5"})
+    assert values(remote.study(name, project.scorer, ship=True).submit([1]).wait(60)) == [5]
+    project.write({"helper.py": "K = 2"})
+    assert values(remote.study(name, project.scorer, ship=True).submit([1, 2]).wait(60)) == [5, 20]
+
+
 def test_a_worker_that_lacks_a_package_names_it(fleet, remote, folders, project, name):
     site = folders("site").write({"widget.py": "", "widget-1.dist-info/METADATA": "Name: widget"})
     sys.path.append(str(site.path))

@@ -1,5 +1,6 @@
 """A scorer with the files that it depends on, as blobs for the store, and as a folder again."""
 
+import copy
 import fnmatch
 import json
 import os
@@ -62,6 +63,7 @@ class Shipment(NamedTuple):
 
 
 def pack_bundle(identity: ScorerIdentity, project: Project, problem: Any) -> Shipment:
+    project = _with_code(identity, project) if identity.is_pinned else project
     top = top_folder(project.root)
     cwd = Path.cwd() if Path.cwd().is_relative_to(top) else project.root
     listed = list(project_files(top))
@@ -138,6 +140,22 @@ def project_files(top: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, found)
         if (count := count + len(found)) > _MOST_LISTED:
             return
+
+
+def _with_code(identity: ScorerIdentity, project: Project) -> Project:
+    """A pinned version covers no code, so its project lists none, but a worker needs it all."""
+    project = copy.deepcopy(project)
+    home = (identity.reference or "").rpartition(":")[0]
+    if os.path.isabs(home):
+        project.add_file(Path(home))
+    elif home:
+        project.add_import(home)
+    elif identity.pickled:
+        from unseat.core.shipping.pickled import imports_of
+
+        for name in imports_of(identity.pickled):
+            project.add_import(name)
+    return project
 
 
 def _named_from(folder: Path, project: Project, problem: Any) -> set[Path]:
