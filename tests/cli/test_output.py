@@ -10,9 +10,11 @@ import traceback
 import pytest
 
 from support import scripted
+from unseat.cli.commands import status
 from unseat.cli.output import telling_traceback
 from unseat.core.score import Score, as_score
 from unseat.errors import InputError
+from unseat.store.records import Counts
 
 
 @pytest.fixture
@@ -38,6 +40,14 @@ def test_the_winner_of_a_folder_is_named_and_a_failure_gives_a_retry_that_works(
     assert "Traceback" not in done.stderr
     retry = shlex.split(done.stderr.splitlines()[-1].partition(": ")[2])
     assert (done.returncode, retry) == (3, ["unseat", "retry", "l'idée", "--scorer", "command"])
+
+
+@pytest.mark.parametrize("pruned", [0, 3])
+def test_the_rounds_of_a_study_add_up_also_where_some_were_pruned(pruned):
+    counts = Counts(submitted=2 + pruned, measured=2, pruned=pruned).as_dict()
+    round = {"round": 1, "promoted": True, "counts": counts, "reason": None}
+    cells = {column.header: str(*column.cells) for column in status._rounds([round]).columns}
+    assert cells.get("Pruned") == ("3" if pruned else None)
 
 
 @pytest.mark.parametrize(("call", "is_shown"), [(as_score, False), (lambda v: Score(v), True)])

@@ -98,13 +98,16 @@ def _lead(incumbent: dict[str, Any] | None) -> list[str]:
 
 
 def _rounds(rounds: list[dict[str, Any]]) -> RenderableType:
+    shown = rounds[-_ROUNDS_SHOWN:]
+    counts = ["measured", "cached", "failed"]
+    counts += ["pruned"] if any(r["counts"]["pruned"] for r in shown) else []
     rows = [
         [r["round"], "promoted" if r["promoted"] else r["state"]]
-        + [r["counts"][name] for name in ("measured", "cached", "failed")]
+        + [r["counts"][name] for name in counts]
         + [r["reason"] or ""]
-        for r in rounds[-_ROUNDS_SHOWN:]
+        for r in shown
     ]
-    return _table("Round,State,Measured,Cached,Failed,Decision", rows)
+    return _table(f"Round,State,{','.join(counts).title()},Decision", rows)
 
 
 def _failures(failures: list[dict[str, Any]]) -> list[RenderableType]:
