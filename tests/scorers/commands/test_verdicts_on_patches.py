@@ -75,6 +75,11 @@ def test_a_flaky_test_is_named_and_is_neither_broken_nor_fixed(scripted, unlucky
     assert "flaky, so not held against it: luck" in score.reason
 
 
+def test_a_test_that_passes_only_on_the_runners_own_rerun_is_not_fixed(scripted):
+    metrics = scripted("t a; t b failure")("t a flakyError; t b flakyFailure").metrics
+    assert (metrics["flaky"], metrics["fixed"], metrics["broken"]) == (["a", "b"], 0, 0)
+
+
 def test_only_a_patch_in_doubt_is_run_twice(scripted, tmp_path):
     score = scripted("t a; t b failure")
     assert score("t a; t b").feasible

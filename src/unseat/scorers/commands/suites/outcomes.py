@@ -34,6 +34,7 @@ class Unpatched:
         tests = dict(zip(_labels(first.cases), first.cases, strict=True))
         again = _align(tests, second.cases, files).cases
         flaky = {test for test in tests if bool(tests[test].fault) != bool(again[test].fault)}
+        flaky |= {test for test in tests if tests[test].is_flaky or again[test].is_flaky}
         return cls(tests, flaky, (first, second), files)
 
     @property
@@ -56,9 +57,9 @@ class PatchOutcome:
         for test, before in baseline.tests.items():
             results = [run.cases[test] for run in self._runs]
             results = [case for case in results if case.fault != _DID_NOT_RUN] or results
-            if len({bool(case.fault) for case in results}) > 1:
+            if len({bool(case.fault) for case in results}) > 1 or results[-1].is_flaky:
                 flaky.add(test)  # neither broken nor fixed
-                results = [case for case in results if bool(case.fault) == bool(before.fault)]
+                results = [c for c in results if bool(c.fault) == bool(before.fault)] or [before]
             self.cases[test] = results[-1]
         self.flaky = sorted(flaky)
         self.broken = [

@@ -29,6 +29,8 @@ class Reported(NamedTuple):
     unexpected: bool = False
     #: It stands for what a suite, or a test that has subtests, does outside those.
     is_group: bool = False
+    #: It failed, and then passed when the runner itself tried it again.
+    is_flaky: bool = False
 
 
 def read_reports(paths: Iterable[Path], without_paths: Callable[[str], str]) -> list[Reported]:
@@ -77,7 +79,10 @@ def _cases(suite: Element, outer: tuple[str, ...]) -> list[Reported]:
             parts = dict.fromkeys(element.get(key, "").strip() for key in ("classname", "name"))
             place = " > ".join(filter(None, [element.get("file") or suite.get("file"), *suites]))
             name = "::".join(filter(None, parts)) or "(unnamed)"
-            case = Reported(name, place, *_outcome(element), element.get("group") == "true")
+            is_flaky = any(each.tag in ("flakyFailure", "flakyError") for each in element)
+            case = Reported(
+                name, place, *_outcome(element), element.get("group") == "true", is_flaky
+            )
             if not any(parts) and not case.fault:
                 continue  # what pytest leaves of a test in which it was stopped
             # pytest has no namesakes. It lists a test again for its teardown, and for each rerun.
