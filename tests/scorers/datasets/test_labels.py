@@ -106,6 +106,12 @@ def test_prose_is_graded_as_squad_grades_it(output, label):
         (contains, "B. Vitamin C", "B", "ABC", 1),
         (contains, "B. Vitamin C", "C", "ABC", 0),
         (contains, "Answer: A because it is", "A", "ABC", 1),
+        *(
+            (contains, f"A is too low, and C too high.\n{ending}", letter, "ABC", letter == "B")
+            for ending in ["ANSWER: $B$", r"\boxed{\text{B}}", "**Answer**: [B]", "**B**"]
+            for letter in "AB"
+        ),
+        (contains, "ANSWER: $A$ or $B$", "A", "ABC", 0),
         (contains, "It is not spam.", "spam", ["spam", "not_spam"], 0),
         (contains, "It costs $$$", "$$", [], 0),
         (contains, "答案是B。", "B", [], 1),
@@ -178,6 +184,15 @@ def test_an_output_that_is_a_list_is_compared_with_the_whole_list():
             for text in [r"\sqrt{2}", r"2\pi", r"\frac{\pi}{2}", "3^2", "3,2", "2/0"]
         ),
         ("9" * 5000, None, 9),
+        *((text, 1500, 1.5) for text in ["1.5k", "about $1.5K.", "1.5 Thousand"]),
+        *((text, 2_000_000, 2) for text in ["$2m", "2M users", "2 millions", "2百万", "20 lakh"]),
+        ("£3bn", 3e9, 3),
+        ("2 hundred thousand", 200_000, 2),
+        *((text, 5, 5000) for text in ["5m", "5km", "5 K", "5kg", "5MB", "5th", "5s", "5 m2"]),
+        *((text, 44, 2) for text in ["44 g of CO2", "44 g of H2O", "#### 44\nAs step 2 shows."]),
+        ("#### 2. Add\nSo it is 44", 44, 2),
+        *((text, None, 3) for text in ["3x", "3xy", "3i", "y = 2x + 3", "n - 3", "x+3", "3θ"]),
+        *((text, 3, 2) for text in ["x = 3", "2x = 6, so 3", "the tax - 3", "it's a 3"]),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -14,7 +14,8 @@ from typing import Any, TypeAlias
 
 from unseat.errors import InputError
 from unseat.scorers.datasets.answers import MISSING, as_text, at_path, parsed
-from unseat.scorers.datasets.matching.labels import LabelSet, answers_of, as_words, places
+from unseat.scorers.datasets.matching.labels import LabelSet, answers_of, as_words, places, spelling
+from unseat.scorers.datasets.matching.mentions import is_withheld
 from unseat.scorers.datasets.matching.numerals import UNSPACED, last_number
 from unseat.scorers.datasets.matching.words import both_as_words, letters_in, words
 from unseat.scorers.llm.judges import AnyJudge, verdict_of
@@ -42,9 +43,10 @@ def contains(
     field: str | None = None,
     labels: Labels = (),
 ) -> float:
-    """1 if the label stands in the output as whole words, and not just inside a longer label."""
+    """1 if the label stands in the output as whole words, and is no mere mention among others."""
     known = _as_set(labels)
-    right = [spelled for answer in answers_of(label) for spelled in as_words(as_text(answer))]
+    answers = list(map(spelling, answers_of(label)))
+    right = [spelled for answer in answers for spelled in as_words(answer)]
 
     def holds(given: str, wanted: str, normalise: bool) -> float:
         if letter := re.fullmatch(r"\(?([A-Z])[.)]?", wanted.strip()):
@@ -53,6 +55,8 @@ def contains(
             hedges = any(known.has_letter(c) and [c.lower()] not in right for c in named)
             if not _equal(given, wanted, normalise) and (hedges or letter[1] not in named):
                 return 0.0
+        elif not _equal(given, wanted, normalise) and is_withheld(given, answers, known):
+            return 0.0
         longer = [other for other in known.around(wanted) if other not in right]
         spelled = words(given, articles=True) if longer else []
         covered = {at for other in longer for place in places(other, spelled) for at in place}

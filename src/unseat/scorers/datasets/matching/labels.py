@@ -7,10 +7,11 @@ import contextlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from unseat.scorers.datasets.answers import MISSING, as_text, parsed
+from unseat.scorers.datasets.matching.numerals import NUMBER
 from unseat.scorers.datasets.matching.words import both_as_words, words
 
 _WRAPPING = " \n\t.!,:;\"'`*_()[]。"
@@ -49,15 +50,37 @@ class LabelSet:
         self._alike: dict[tuple[str, ...], set[str]] = defaultdict(set)
         self._by_word: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         self._all: set[str] = set()
+        self._by_words: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        rows = 0
         for label in labels:
+            rows += 1
             # SQuAD's answers are spans of prose, and no classes: its own rule holds for them.
             if "answer_start" not in as_text(label):
                 self._all.update(map(spelling, answers_of(label)))
         for text in self._all:
             self._alike[_normal(text)].add(text)
             for spelled in as_words(text):
+                self._by_words[tuple(spelled)].add(text)
                 for word in spelled:
                     self._by_word[word].add(tuple(spelled))
+        self._lengths = sorted({*map(len, self._by_words)} - {0}, reverse=True)
+        #: Whether rows choose among these, as opposed to each having an answer of its own.
+        #: Numbers never count as such, since a worked answer is full of them.
+        self.are_classes = 2 * len(self) <= rows and not all(map(NUMBER.fullmatch, self._all))
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def mentioned_in(self, said: list[str]) -> Iterator[tuple[int, int, set[str]]]:
+        """Where labels start and end among some words. Of two that overlap, the longer counts."""
+        end = 0
+        for start, word in enumerate(said):
+            for length in self._lengths if start >= end and word in self._by_word else ():
+                part = tuple(said[start : start + length])
+                if part in self._by_words:
+                    end = start + len(part)
+                    yield start, end, self._by_words[part]
+                    break
 
     def meant_by(self, output: Any) -> set[str]:
         """The labels that the output is closest to, of those that it is once normalised."""

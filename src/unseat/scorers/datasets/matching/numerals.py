@@ -28,12 +28,18 @@ NUMBER = re.compile(
     re.VERBOSE,
 )
 _BOXED = re.compile(r"\\(?:boxed|fbox)\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
+# GSM8K's way to mark the result. A Markdown heading has words after its number.
+_MARKED = re.compile(r"(?<!#)#### *(-?\$?[0-9][0-9,]*(?:\.[0-9]+)?) *$", re.MULTILINE)
 _PART = r"(?:\{\s*(-?[0-9.,]+)\s*\}|([0-9]))"
 _RAISED = "\u207b\u2070\u00b9\u00b2\u00b3\u2074-\u2079"
-_SCALES = {"百": "e2", "千": "e3", "万": "e4", "萬": "e4", "亿": "e8", "億": "e8"}
-_NAMED_SCALES = {"thousand": "e3", "million": "e6", "billion": "e9", "trillion": "e12"}
+_POWERS = {"百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8, "k": 3, "m": 6, "b": 9, "bn": 9}
+_POWERS |= {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9}
+_POWERS |= {"trillion": 12}
+# A unit stands apart from its number, as in 300 K. A small m is metres, unless it follows a price.
 _SCALE = re.compile(
-    rf"(?<=[0-9])(?:([{''.join(_SCALES)}])(?![米克瓦])| ({'|'.join(_NAMED_SCALES)})\b)"
+    r"(?P<number>[$€£][0-9][0-9.,]{0,30}(?=[mb]\b)|[0-9](?![mb]\b))"
+    rf"(?P<scales>[百千万萬亿億]+(?![米克瓦])|[kKmMbB]\b(?![/²^])"
+    rf"|(?: ?(?i:{'|'.join(word for word in _POWERS if len(word) > 1)})s?\b)+)"
 )
 # A minus that is a word, or that stands apart from its number where it cannot be a bullet.
 _LOOSE_MINUS = re.compile(
@@ -59,17 +65,22 @@ _REWRITES: list[tuple[re.Pattern[str], Any]] = [
             r"(?:(?<=\b[a-z]m)|(?<=\bft)|(?<=\b[ms])|(?<=units)|(?<=[a-z]\}))\^\{?[23]\}?",
             "",
         ),  # of a unit
+        (
+            r"(?<![\w\\])(?:[A-Z][a-z]?[0-9]{0,2}){0,6}[HCNO][0-9][A-Z]?\b|\b[cmk]?m[23]\b",
+            "",
+        ),  # CO2, m2
     ]
 ]
 _WHOLE_BEFORE = re.compile(r"(?<![\w./])(-?)([0-9]{1,30}) \Z")
-# What makes the last number a mere part of a value: 2^10, \sqrt{2}, 3\pi, 3:30, 3,5, \frac{x}{4}.
+# What makes the last number a mere part of a value: 2^10, \sqrt{2}, 3\pi, 3:30, 3,5, \frac{x}{4},
+# 3x, x + 1.
 _PART_BEFORE = re.compile(
     r"(?:(?:\^|(?<![\s_])(?<=.)_|[0-9]\*\*|\\overline)[{(]?|[0-9][:,.]|\}\{|/"
     r"|(?:sqrt(?:\[\w\])?|√|\\(?:log|ln|sin|cos|tan|pm)|±) ?[{(]?"
-    r"|[(\[]-?[0-9.]+, )\Z"
+    r"|[(\[]-?[0-9.]+, |(?<![A-Za-z'])(?:[nxyz]|(?<=[0-9])[abt]) ?[-+] ?)\Z"
 )
 _TERM_BEFORE = re.compile(r"[\w)}]\s*(?:[-+*,]|\\times|\\cdot)\s*\Z")
-_PART_AFTER = re.compile(r"\s*(?:\\pi|π|\\sqrt|√|\^|\}\{)")
+_PART_AFTER = re.compile(r"\s*(?:\\pi|π|\\sqrt|√|\^|\}\{)|(?:[abinqr]|[xyz]+|[\u03b1-\u03b8])\b")
 _LONGEST_NUMBER = 4000
 
 
@@ -79,8 +90,8 @@ def plain_characters(text: str) -> str:
 
 
 def last_number(text: str) -> Fraction | None:
-    """The result of a worked answer: the number in its last `\\boxed{}`, or that it ends on."""
-    boxes = _BOXED.findall(text)
+    """The result of a worked answer: the last number that it marks as such, or that it ends on."""
+    boxes = _BOXED.findall(text) or _MARKED.findall(text)
     text = _in_digits(f"{{{boxes[-1]}}}" if boxes else text)
     *_, last = None, *NUMBER.finditer(text)
     if last is None or len(last[0]) > _LONGEST_NUMBER:
@@ -107,11 +118,16 @@ def _in_digits(text: str) -> str:
     text = plain_characters(text).replace("\N{FRACTION SLASH}", "/")
     text = re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
     text = re.sub("(?<=[0-9])[万萬](?=[0-9]{4})", "", text)
-    text = _SCALE.sub(lambda scale: _SCALES.get(scale[1]) or _NAMED_SCALES[scale[2]], text)
+    text = _SCALE.sub(_scaled, text)
     text = _LOOSE_MINUS.sub("-", text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text
+
+
+def _scaled(found: re.Match[str]) -> str:
+    scales = re.findall(r"[a-z]+|\S", found["scales"].lower())
+    return f"{found['number']}e{sum(_POWERS[scale.removesuffix('s')] for scale in scales)}"
 
 
 def _compatible(text: str) -> str:

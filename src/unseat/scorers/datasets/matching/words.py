@@ -28,9 +28,11 @@ _LETTER = re.compile(r"(?<![A-Za-z0-9'.°-])[A-Z](?![A-Za-z0-9'+#]|\.[A-Za-z]|-(
 _ARTICLE_OR_PRONOUN = re.compile(
     r"(?:(?:^|(?<=[.!?:)] ))A|\bI)(?= (?!(?:is|and|or|because|since|as)\b)[a-z])", re.MULTILINE
 )
+CALLED_THE_ANSWER = re.compile(r"(?:(?i:answer)\**(?: is\b)?|答案[是为]?|\\boxed)[\s:*]*")
 _STATED = re.compile(
-    r"(?:(?i:answer)(?: is)?|答案[是为]?|\\boxed)[\s:*({]*(?i:option )?"
-    r"([A-Z](?![\w'+#-])|[a-z](?=[.)*]*$))(?![)*]*(?:,| or| and|/) ?\(?[A-Z]\b)",
+    CALLED_THE_ANSWER.pattern
+    + r"""(?:[\s({\[$`"_*]|(?i:option |choice )|\\(?:text|math)\w*|\\\()*+"""
+    r"([A-Z](?![^\W_]|['+#-])|[a-z](?=[.)*$]*$))(?![)*$]*(?:,| or| and|/) ?[(*$]*[A-Z]\b)",
     re.MULTILINE,
 )
 _HEADS_A_LINE = re.compile(r"^[ *(]*([A-Z])\**(?:[.):](?!\w)|$)", re.MULTILINE)
@@ -66,11 +68,13 @@ def both_as_words(output: str, label: str) -> tuple[list[str], list[str]]:
 
 
 def letters_in(text: str) -> set[str]:
-    """The choice that is called the answer or that it opens with; else each capital on its own."""
+    """The choice that is called the answer, opens it or ends it; else each lone capital."""
     text = _ARTICLE_OR_PRONOUN.sub("", plain_characters(text).translate(_APOSTROPHES)).strip()
     if stated := _STATED.findall(text):
         return {stated[-1].upper()}
     heads = set(_HEADS_A_LINE.findall(text))
+    if len(heads) == 1 and _HEADS_A_LINE.fullmatch(text.rpartition("\n")[2]):
+        return heads
     return heads if len(heads) == 1 and _HEADS_A_LINE.match(text) else set(_LETTER.findall(text))
 
 
