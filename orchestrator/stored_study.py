@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from unseat.core.decorator import options_of
@@ -21,7 +22,9 @@ from unseat.orchestrator.measurement import Measurement, find_measurement
 from unseat.orchestrator.results import Entry, RoundResult, entry_of, ranked_pair
 from unseat.orchestrator.round import Round
 from unseat.orchestrator.session import ClientSession
-from unseat.orchestrator.study_config import scorer_function
+from unseat.orchestrator.study_config import NO_BASELINE, StudyConfig, scorer_function
+from unseat.orchestrator.analysis import holdout
+from unseat.orchestrator.analysis.holdout import HoldoutResult
 from unseat.orchestrator.submit import open_round
 from unseat.store.cache.memos import get_blob, put_blobs
 from unseat.store.records import EntryRef, RoundRow, RoundSpec, StudyRow
@@ -170,6 +173,39 @@ class StoredStudy:
             self, scorer, sample=sample, metrics=metrics, tolerance=tolerance, wait=wait
         )
 
+    def has_holdout(self, scorer: Callable[..., Any] | str | None = None) -> bool:
+        """Whether the problem holds rows out. A stored study needs its `scorer` to tell."""
+        config = self._config_for(scorer)
+        return bool(config and holdout.config_for(config))
+
+    def holdout(
+        self,
+        scorer: Callable[..., Any] | str | None = None,
+        *,
+        wait: Callable[[Round], RoundResult] = Round.wait,
+    ) -> HoldoutResult | None:
+        """Measure the incumbent and the baseline on the problem's held-out rows, and compare them.
+
+        None if the problem holds no rows out, or there is no incumbent. A stored study needs its
+        `scorer`, which alone knows those rows.
+        """
+        config = self._config_for(scorer)
+        apart = config and holdout.config_for(config)
+        if config is None or apart is None or (incumbent := self.incumbent) is None:
+            return None
+        apart.refresh()
+        spec, blobs = apart.spec(self._session.installation)
+        round = open_round(
+            self._session,
+            holdout.name_for(self.name),
+            spec,
+            [incumbent[0], *([decode(config.baseline[1])] if config.baseline else [])],
+            scorer=apart.identity,
+            blobs=blobs,
+            fresh=apart.fresh,
+        )
+        return holdout.compare(wait(round), config.options.rule)
+
     def delete(self) -> int:
         """Delete the study, and give how many rounds it had. Its Scores stay until a prune."""
         from unseat.store.cache.upkeep import delete_study
@@ -219,6 +255,19 @@ class StoredStudy:
         queue = queue_name(self._session.installation, identity.name, version, spec.target, bundle)
         fleet_options = RoundSpec.fields_from(options_of(function))
         return replace(spec, version=version, queue=queue, **fleet_options), identity
+
+    def _config_for(self, scorer: Callable[..., Any] | str | None) -> StudyConfig | None:
+        """The settings of its latest round, if `scorer` is that round's and can hold rows out."""
+        if scorer is None or not options_of(scorer_function(scorer)).held_out:
+            return None
+        database, last = self._session.database, self.latest_round()
+        problem = decode(database.autocommit(get_blob, last.problem).decode())
+        config = StudyConfig.make(scorer, problem, last.options, NO_BASELINE, Path.cwd())
+        config.ship = bool(bundle_in(last.queue))
+        if last.baseline_position is not None:
+            entry = database.autocommit(history.get_entry, EntryRef(last.id, last.baseline_position))
+            config.baseline = (entry.key, entry.body) if entry else None
+        return config if config.identity.name == last.scorer else None
 
     def _own_scorer(self) -> Callable[..., Any] | None:
         return None

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from unseat.core.decorator import seconds
 from unseat.core.encoding import decode
 from unseat.core.score import Score
-from unseat.orchestrator.analysis import holdout
-from unseat.orchestrator.analysis.holdout import HoldoutResult
 from unseat.orchestrator.async_scorer import score_on_fleet
 from unseat.orchestrator.loop.limits import Limits
 from unseat.orchestrator.loop.proposer import Proposer
@@ -124,18 +122,8 @@ class Study(StoredStudy):
             return self
         return Study(self._session, self.name, replace(self._config, options=options))
 
-    def holdout(self, *, wait: Callable[[Round], RoundResult] = Round.wait) -> HoldoutResult | None:
-        """Measure the incumbent and the baseline on the problem's held-out rows, and compare them.
-
-        None if the problem holds no rows out, or there is no incumbent.
-        """
-        config = holdout.config_for(self._config)
-        if config is None or (incumbent := self.incumbent) is None:
-            return None
-        apart = Study(self._session, holdout.name_for(self.name), config)
-        baseline = [decode(self._config.baseline[1])] if self._config.baseline else []
-        result = wait(apart.submit([incumbent[0], *baseline]))
-        return holdout.compare(result, self._config.options.rule)
+    def _config_for(self, scorer: Callable[..., Any] | str | None) -> StudyConfig | None:
+        return super()._config_for(scorer) if scorer else self._config
 
     def _own_scorer(self) -> Callable[..., Any]:
         return self._config.function

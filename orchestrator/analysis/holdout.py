@@ -70,6 +70,8 @@ def compare(result: RoundResult, rule: Rule) -> HoldoutResult:
     made = functools.partial(HoldoutResult, result.study, rows, winner.value)
     if not winner.feasible:
         return made(None, None, None, f"The winner is infeasible there: {winner.reason}.")
+    if "resamples" not in winner.metrics:
+        return made(None, None, None, "The winner is feasible there. No row is part of its value.")
     if not others:
         return made(None, None, None, f"{said}. Give a baseline to see the gain.")
     if not others[0].feasible:
@@ -94,10 +96,11 @@ def gain_interval(winner: Score, baseline: Score) -> tuple[float, float]:
     Without those two, a few rows that all agree would give an interval of no width.
     """
     draw, rows = random.Random(0), winner.metrics["rows"]
+    weight = winner.metrics.get("row_weight", 1)  # of the rows in a combined scorer's value
     gains = []
     for new, old in zip(winner.metrics["resamples"], baseline.metrics["resamples"], strict=True):
         real, won, lost = draw.gammavariate(rows, 1), draw.expovariate(1), draw.expovariate(1)
-        gains.append((real * (new - old) + won - lost) / (real + won + lost))
+        gains.append((real * (new - old) + weight * (won - lost)) / (real + won + lost))
     tail = len(gains) // 40
     low, *_, high = sorted(gains)[tail - 1 : 1 - tail]
     gain = winner.value - baseline.value

@@ -186,7 +186,11 @@ def test_the_winner_alone_is_reported_on_rows_that_no_proposer_saw(fleet, client
     (tmp_path / "prompts.jsonl").write_text('"Echo {n}"')
     files = ["--problem", tmp_path / "problem.json", "--baseline", tmp_path / "baseline.txt"]
     run = ["run", tmp_path / "prompts.jsonl", "--scorer", "dataset", *files, "--workers", "1"]
-    assert json.loads(fleet.cli(*run, "--format", "json").stdout)["holdout"]["gain"] == 1
+    ran = json.loads(fleet.cli(*run, "--format", "json").stdout)
+    assert ran["holdout"]["gain"] == 1
+    assert "For the held-out result: unseat wait" in fleet.cli("wait", ran["study"]).stderr
+    waited = fleet.cli("wait", ran["study"], *run[2:4], "--workers", "1", "--format", "json")
+    assert json.loads(waited.stdout)["holdout"] == ran["holdout"]
 
 
 @pytest.mark.parametrize(

@@ -30,15 +30,14 @@ def combine(
     its metrics `<part>.<metric>`. The result is a batch scorer if any part is one.
     """
     named = _named(parts)
+    names = [part.name for part in named]
     weight = _numbers_by_part(weights, named, "weight")
 
     async def measure(candidates: Sequence[Any], problem: Any) -> list[Score]:
         with as_a_part():
             columns = [await part.measure(candidates, problem) for part in named]
-        return [
-            _sum({part.name: score for part, score in zip(named, row, strict=True)}, weight)
-            for row in zip(*columns, strict=True)
-        ]
+        rows = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+        return [_resampled(_sum(scores, weight), named, weight) for scores in rows]
 
     return _as_scorer(measure, named, name)
 
@@ -64,7 +63,7 @@ def stages(
                 scores = await part.measure([candidates[index] for index in running], problem)
             for index, score in zip(running, scores, strict=True):
                 results[index] = _advance(results[index], part.name, score, least.get(part.name))
-        return results
+        return [_resampled(result, named[-1:], {}) for result in results]
 
     return _as_scorer(measure, named, name, options_of(named[-1].scorer).stops_early)
 
@@ -89,6 +88,25 @@ def _advance(so_far: Score, stage: str, score: Score, threshold: float | None) -
     else:
         return Score(score.value, True, metrics, score.reason)
     return Score(score.value, False, metrics, f"stage {stage}: {fault}")
+
+
+def _resampled(score: Score, parts: Sequence[Part], weights: Mapping[str, float]) -> Score:
+    """With the `resamples` of a weighted sum, if some of its parts were on held-out rows."""
+    found = score.metrics
+    held = {
+        part.name: weights.get(part.name, 1)
+        for part in parts
+        if options_of(part.scorer).held_out and f"{part.name}.resamples" in found
+    }
+    if not (held and score.feasible):
+        return score
+    shifts = [[w * (each - found[n]) for each in found[f"{n}.resamples"]] for n, w in held.items()]
+    more = {
+        "rows": min(found[f"{name}.rows"] for name in held),
+        "resamples": [score.value + sum(each) for each in zip(*shifts, strict=True)],
+        "row_weight": sum(abs(w) * found.get(f"{n}.row_weight", 1) for n, w in held.items()),
+    }
+    return Score(score.value, True, {**found, **more}, score.reason)
 
 
 def _under(name: str, score: Score) -> dict[str, Any]:
@@ -150,6 +168,10 @@ def _as_scorer(
     def fingerprint(problem: Any) -> Any:
         return {part.name: part.fingerprint(problem) for part in parts}
 
+    def held_out(problem: Any) -> Any:
+        held = {p.name: own for p in parts if (own := p.held_out(problem)) is not None}
+        return {**problem, OWN_PROBLEMS: {**own_problems(problem), **held}} if held else None
+
     def target(problem: Any) -> str | None:
         names = {name for part in parts if (name := part.target(problem))}
         if len(names) > 1:
@@ -166,6 +188,7 @@ def _as_scorer(
         pack=pack if any(option.pack for option in options) else None,
         fingerprint=fingerprint if any(option.fingerprint for option in options) else None,
         target=target if any(option.target for option in options) else None,
+        held_out=held_out if any(option.held_out for option in options) else None,
         setup=setup if any(option.setup for option in options) else None,
         needs=dict(sorted(need for option in options for need in option.needs)),  # the most of each
         stops_early=stops_early,

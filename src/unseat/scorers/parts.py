@@ -57,6 +57,10 @@ class Part:
         target = options_of(self.scorer).target
         return target(self.problem(whole)) if target else None
 
+    def held_out(self, whole: Any) -> Any:
+        held_out = options_of(self.scorer).held_out
+        return held_out(self.problem(whole)) if held_out else None
+
     async def measure(self, candidates: Sequence[Any], whole: Any) -> list[Score]:
         """This part's Scores, measuring only the candidates that it has not seen."""
         options = options_of(self.scorer)

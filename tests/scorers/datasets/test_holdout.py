@@ -1,11 +1,13 @@
 """The winner is chosen on some rows, and reported on the others."""
 
+import asyncio
 import random
 from types import SimpleNamespace
 
 import pytest
 
-from unseat import InputError, Score
+from unseat import InputError, Score, combine, stages
+from unseat.core.decorator import options_of
 from unseat.core.ranking.rule import Rule
 from unseat.orchestrator.analysis.holdout import compare, gain_interval
 from unseat.scorers import dataset
@@ -50,6 +52,34 @@ def test_a_split_that_leaves_no_row_is_refused(problem):
     write(problem, range(1))
     with pytest.raises(InputError, match="leaves one part of 1 distinct rows empty"):
         dataset("{n}", problem)
+
+
+def brevity(template, problem):
+    return -len(template)
+
+
+def held_out_result(combined, problem, candidates):
+    apart = options_of(combined).held_out(problem)
+    scored = [(each, asyncio.run(combined(each, apart))) for each in candidates]
+    result = SimpleNamespace(cancelled=False, study="s", scored=lambda: scored, failures=list)
+    return compare(result, Rule.parse())
+
+
+def test_a_combined_scorer_is_reported_in_its_own_value(problem, model):
+    write(problem, range(16))
+    model.answer = lambda r: ["even", "odd"][int(r.prompt[2:]) % 2] if "Do" in r.prompt else "no"
+    candidates, parts = ["Do{n}", "{n}"], {"short": brevity, "right": dataset}
+    plain = held_out_result(stages(parts), problem, candidates)
+    assert (plain.rows, plain.gain) == (4, 1)
+    weighted = combine({"all": combine(parts, {"right": 50})}, {"all": 2})
+    held = held_out_result(weighted, problem, candidates)
+    assert (held.rows, held.value, held.baseline, held.gain) == (4, 90, -6, 96)
+    # The rows prove no more for weighing more.
+    assert held.interval[0] == pytest.approx(100 * plain.interval[0] - 4, abs=4)
+    gated = stages({"right": dataset, "short": brevity}, {"right": 0.5})
+    assert "feasible there" in held_out_result(gated, problem, candidates).reason
+    assert "infeasible there" in held_out_result(gated, problem, ["{n}"]).reason
+    assert options_of(weighted).held_out(problem | {"holdout": None}) is None
 
 
 def score_of(grades):

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 from typing import TYPE_CHECKING
 
 from unseat.cli import options
+from unseat.cli.commands.run import measure_holdout
 from unseat.cli.options import OutputFormat
-from unseat.cli.output import finish, out, print_json, safe
+from unseat.cli.output import err, finish, out, print_json, safe
 from unseat.core.round_options import RoundOptions
-from unseat.errors import InputError
+from unseat.errors import InputError, UnseatError
+from unseat.registry import BUILT_INS
 
 if TYPE_CHECKING:
     from unseat.orchestrator.client import Client
+    from unseat.orchestrator.results import RoundResult
     from unseat.orchestrator.stored_study import StoredStudy
 
 
@@ -33,8 +37,9 @@ def wait(
     from unseat.orchestrator.client import connect
 
     with connect(workers=own_slots(scorer, workers), resources=resource) as client:
-        results = [wait_showing_progress(round) for round in client.stored(study).resume(scorer)]
-        finish(results[-1], format, scorer)
+        stored = client.stored(study)
+        results = [wait_showing_progress(round) for round in stored.resume(scorer)]
+        _finish_with_holdout(stored, results[-1], format, scorer)
 
 
 def cancel(study: options.StudyName, format: options.Format = OutputFormat.text) -> None:
@@ -78,7 +83,23 @@ def retry(
     with connect(workers=own_slots(scorer, workers), resources=resource) as client:
         stored = served_study(client, study, scorer, "retry")
         round = stored.retry(scorer, **round_options.keywords())
-        finish(wait_showing_progress(round), format, scorer)
+        _finish_with_holdout(stored, wait_showing_progress(round), format, scorer)
+
+
+def _finish_with_holdout(
+    study: StoredStudy, result: RoundResult, format: OutputFormat, scorer: str | None
+) -> None:
+    """Only the scorer knows its held-out rows, and none but a built-in is loaded unasked."""
+    known = scorer or (study.scorer if study.scorer in BUILT_INS else None)
+    holdout = None
+    with contextlib.suppress(UnseatError):  # a verdict needs no scorer, so it may no longer load
+        if not result.cancelled and study.has_holdout(known):
+            if scorer or study.is_served():
+                holdout = measure_holdout(study, known)
+            else:
+                again = shlex.join(["unseat", "wait", study.name, "--scorer", study.scorer])
+                err.print(safe(f"No worker is running. For the held-out result: {again}"))
+    finish(result, format, scorer, holdout)
 
 
 def served_study(client: Client, study: str, scorer: str | None, command: str) -> StoredStudy:

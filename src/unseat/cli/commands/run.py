@@ -16,7 +16,7 @@ from unseat.errors import InputError, UnseatError
 
 if TYPE_CHECKING:
     from unseat.orchestrator.round import Round
-    from unseat.orchestrator.study import Study
+    from unseat.orchestrator.stored_study import StoredStudy
 
 
 @options.round_flags()
@@ -77,12 +77,12 @@ def run(
             finish(result, format, scorer if client.private_servers or workers else None, holdout)
 
 
-def measure_holdout(study: Study) -> dict[str, Any] | None:
+def measure_holdout(study: StoredStudy, scorer: str | None = None) -> dict[str, Any] | None:
     """The winner on held-out rows, if there are any. A failure must not hide the round's result."""
     from unseat.cli.progress import wait_showing_progress
 
     try:
-        held = study.holdout(wait=wait_showing_progress)
+        held = study.holdout(scorer, wait=wait_showing_progress)
     except UnseatError as error:
         return {"value": None, "reason": f"Not measured; run this command again. {error}"}
     return held.as_dict() if held else None
