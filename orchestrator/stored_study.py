@@ -15,6 +15,8 @@ from unseat.core.score import Scored
 from unseat.core.shipping.bundles import pack_bundle
 from unseat.errors import InputError
 from unseat.limits import MAX_STUDY_NAME
+from unseat.orchestrator.analysis import holdout
+from unseat.orchestrator.analysis.holdout import HoldoutResult
 from unseat.orchestrator.analysis.verify import Verification, verify_study
 from unseat.orchestrator.dataframe import to_dataframe
 from unseat.orchestrator.loop.resume import rounds_of_run
@@ -23,8 +25,6 @@ from unseat.orchestrator.results import Entry, RoundResult, entry_of, ranked_pai
 from unseat.orchestrator.round import Round
 from unseat.orchestrator.session import ClientSession
 from unseat.orchestrator.study_config import NO_BASELINE, StudyConfig, scorer_function
-from unseat.orchestrator.analysis import holdout
-from unseat.orchestrator.analysis.holdout import HoldoutResult
 from unseat.orchestrator.submit import open_round
 from unseat.store.cache.memos import get_blob, put_blobs
 from unseat.store.records import EntryRef, RoundRow, RoundSpec, StudyRow
@@ -265,7 +265,9 @@ class StoredStudy:
         config = StudyConfig.make(scorer, problem, last.options, NO_BASELINE, Path.cwd())
         config.ship = bool(bundle_in(last.queue))
         if last.baseline_position is not None:
-            entry = database.autocommit(history.get_entry, EntryRef(last.id, last.baseline_position))
+            entry = database.autocommit(
+                history.get_entry, EntryRef(last.id, last.baseline_position)
+            )
             config.baseline = (entry.key, entry.body) if entry else None
         return config if config.identity.name == last.scorer else None
 

@@ -8,7 +8,6 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from unseat.core.decorator import seconds
-from unseat.core.encoding import decode
 from unseat.core.score import Score
 from unseat.orchestrator.async_scorer import score_on_fleet
 from unseat.orchestrator.loop.limits import Limits
