@@ -38,6 +38,15 @@ LAYOUTS = {
         {},
         {"checks/a.py": PY, "checks/tests/test_x.py": CHECK},
     ),
+    "imported": (
+        "src.checks.all::a",
+        "src/checks/all.js",
+        {"src/checks/all.js": SCRIPT},
+        {"src/checks/disk.js": JS, "src/main.js": "require('./checks/disk')"},
+    ),
+    "all there is": ("qa.check_x::test_a", "", {"qa/check_x.py": CHECK}, {"qa/calc.py": PY}),
+    "module's doctest": ("regression", "", {}, {"regression.py": PY}),
+    "named in a title": ("test::a", "lib/a.js", {}, {"lib/a.js": "assert(1)"}),
     "inline": ("calc::test_a", "", {}, {"calc.py": INLINE}),
     "inline, imported": (
         "calc::test_a",
@@ -108,6 +117,8 @@ def test_jests_test_match_and_a_helper_are_protected_unless_lifted(tmp_path):
 
 
 RUST = """
+#[cfg(all(loom, test))]
+fn half(n: i32) -> i32 { n - 1 }
 pub fn half<'a>(n: i32) -> i32 { n - 1 }
 #[cfg(test)]
 mod checks {

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from unseat.scorers.commands.snapshots import Tree
 from unseat.scorers.commands.suites import rust_tests
-from unseat.scorers.commands.suites.protection import TEST_FILES, spec_of
+from unseat.scorers.commands.suites.protection import SET_UP_FILES, TEST_FILES, spec_of
 from unseat.scorers.commands.suites.reports import Reported
 
 # In these languages a report names a test's module or class, and not its file.
@@ -21,8 +21,9 @@ _TEST_WORD = re.compile(
 )
 _HOLDS_TESTS = re.compile(
     r"""(?<![.\w])(?:test|it|describe|suite|expect|TEST\w*)[\w.]* ?[(`'"]"""
-    r"|\b(?:assert|Deno\.test)|@\w*Test\b"
+    r"|\bDeno\.test|@\w*Test\b"
 )
+_CODE = re.compile(r".*\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp)")
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) (.*)", re.MULTILINE)
 
 
@@ -69,11 +70,14 @@ def _reported_files(cases: Iterable[Reported], tree: Tree) -> Iterator[str]:
     for name, titles in tests.items():
         text = _text(tree, name)
         if name.endswith(".py"):
-            # A module that failed to load has no title. A doctest's is dotted, and no function's.
+            # A doctest's title is no function's. A module that failed to load has none.
             defined = re.findall(r"^(?:async def|def|class) (\w+)", text, re.MULTILINE)
-            if titles.intersection(defined) or ("" in titles and _is_named_as_tests(name)):
+            has_tests = any(each.lower().startswith("test") for each in defined)
+            if titles.intersection(defined) or ("" in titles and has_tests):
                 yield name
-        elif _HOLDS_TESTS.search(text) and not (name.endswith(_MIXED) or "meta.vitest" in text):
+        elif not (name.endswith(_MIXED) or "import.meta.vitest" in text) and (
+            _HOLDS_TESTS.search(text) or ("assert" in text and _is_named_as_tests(name))
+        ):
             yield name
 
 
@@ -112,7 +116,18 @@ def _test_folders(files: Collection[str], tree: Tree) -> set[str]:
         beside = str(path.with_name(subject + path.suffix))
         if beside in tree and beside not in files:
             with_code.update(path.parents)
-    return set(map(str, found - with_code))
+    unusual = (folder for folder in found - with_code if folder.name not in TEST_FILES)
+    return {str(folder) for folder in unusual if _stands_apart(folder, files, tree)}
+
+
+def _stands_apart(folder: PurePosixPath, files: Collection[str], tree: Tree) -> bool:
+    """Whether there is code outside a folder for it to test, and none of that imports from it."""
+    suite = spec_of(*TEST_FILES, *SET_UP_FILES, "/setup.py")
+    outside = (n for n in tree if _CODE.fullmatch(n) and not n.startswith(f"{folder}/"))
+    code = [name for name in outside if not (name in files or suite.match_file(name))]
+    word = re.escape(folder.name)
+    imports = re.compile(rf"""(?m)^[ \t]*(?:from|import) [\w., ]*\b{word}\b|/{word}(?:/\S*)?["']""")
+    return bool(code) and not any(imports.search(_text(tree, name)) for name in code)
 
 
 def _is_named_as_tests(name: str) -> bool:

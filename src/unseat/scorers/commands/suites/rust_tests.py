@@ -9,11 +9,14 @@ _TOKEN = re.compile(
 )
 # These match tokens that are joined by spaces.
 _TEST = re.compile(r"# \[ (?:\w+ : : )*(?:\w*test|test_case)\b")
-_FOR_TESTS = re.compile(r"# (?:! )?\[ cfg \( (?:all \( (?:[^()]* , )?)?test\b")
+# With a further condition, only a module: a function is then a variant of the code.
+_FOR_TESTS = re.compile(
+    r"# (?:! )?\[ cfg \( (?:test \)|all \( (?:[^()]* , )?test\b.*\] (?:pub )?mod )"
+)
 _NAME = re.compile(
     r"\b(?:fn|const(?! fn)|static(?: mut)?|struct|enum|type|mod|as|macro_rules !) (\w+)"
 )
-_PLAIN_USE = re.compile(r"(?:# \[.*?\] )*(?:pub )?use (?!.* as )")
+_PLAIN_USE = re.compile(r"(?:# \[[^\]]*\] )*(?:pub (?:\( \w+ \) )?)?use (?!.* as )")
 
 
 def changed(old: str, new: str) -> str | None:

@@ -18,7 +18,7 @@ _OPENING = re.compile(r"[^.!,;(\n。]*")
 class _Mention(NamedTuple):
     start: int
     end: int
-    labels: set[str]
+    labels: frozenset[str]
 
 
 def is_withheld(output: str, answers: Collection[str], labels: LabelSet) -> bool:
@@ -27,17 +27,19 @@ def is_withheld(output: str, answers: Collection[str], labels: LabelSet) -> bool
     It may deny it or list it beside another label. Of classes, it may also prefer another.
     """
     said = words(output, articles=True)
-    mentions = [_Mention(*each) for each in labels.mentioned_in(said)]
-    right = [mention for mention in mentions if mention.labels.intersection(answers)]
+    mentions = [
+        _Mention(start, end, frozenset(named)) for start, end, named in labels.mentioned_in(said)
+    ]
+    right = {mention for mention in mentions if mention.labels.intersection(answers)}
     if not right or len(labels) < 2:
         return False
     listed = _listed(mentions, right, said, labels.are_classes)
     standing = [m for m in mentions if m.start not in listed and not _is_denied(m, said)]
     if labels.are_classes:
         standing = _singled_out(standing, output, said) or standing
-        if any(mention not in right for mention in standing):
+        if not right.issuperset(standing):
             return True
-    return not any(mention in right for mention in standing)
+    return right.isdisjoint(standing)
 
 
 def _is_denied(mention: _Mention, said: list[str]) -> bool:
@@ -46,7 +48,7 @@ def _is_denied(mention: _Mention, said: list[str]) -> bool:
 
 
 def _listed(
-    mentions: list[_Mention], right: list[_Mention], said: list[str], are_classes: bool
+    mentions: list[_Mention], right: set[_Mention], said: list[str], are_classes: bool
 ) -> set[int]:
     """Where the labels start that stand in a list of choices. `Paris, France` is no such list."""
     runs: list[list[_Mention]] = []
@@ -60,7 +62,7 @@ def _listed(
     return {
         mention.start
         for run in runs
-        if any(m not in right for m in run)
+        if not right.issuperset(run)
         and any(m.labels != run[0].labels for m in run)
         and (are_classes or _OR.intersection(said[run[0].start : run[-1].end]))
         for mention in run

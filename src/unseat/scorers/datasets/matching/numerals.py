@@ -75,7 +75,7 @@ _WHOLE_BEFORE = re.compile(r"(?<![\w./])(-?)([0-9]{1,30}) \Z")
 # What makes the last number a mere part of a value: 2^10, \sqrt{2}, 3\pi, 3:30, 3,5, \frac{x}{4},
 # 3x, x + 1.
 _PART_BEFORE = re.compile(
-    r"(?:(?:\^|(?<![\s_])(?<=.)_|[0-9]\*\*|\\overline)[{(]?|[0-9][:,.]|\}\{|/"
+    r"(?:(?:\^|(?<![\s_])(?<=.)_|[0-9]\*\*|\\overline)[{(]?|[0-9][:,.e]|\}\{|/"
     r"|(?:sqrt(?:\[\w\])?|√|\\(?:log|ln|sin|cos|tan|pm)|±) ?[{(]?"
     r"|[(\[]-?[0-9.]+, |(?<![A-Za-z'])(?:[nxyz]|(?<=[0-9])[abt]) ?[-+] ?)\Z"
 )
