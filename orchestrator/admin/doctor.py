@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from unseat.errors import UnseatError, full_temporary_folder
+from unseat.orchestrator.admin.status import is_unserved
 from unseat.orchestrator.session import using_servers
 from unseat.orchestrator.unserved import describe_serving, fleet_differences, why_unserved
 from unseat.redaction import redact
@@ -138,7 +139,7 @@ def _check_rounds(database: Database, workers: Sequence[WorkerRow]) -> Iterator[
     for difference in database.autocommit(fleet_differences, workers):
         yield Finding("versions", "note", difference)
     for round in database.autocommit(open_rounds):
-        if round.state != "reducing" and not any(w.takes(round) for w in workers):
+        if is_unserved(round, workers):
             why = database.autocommit(why_unserved, round, workers)
             yield Finding(
                 "rounds", "problem", f"Round {round.number} of {round.study!r} is open. {why}"

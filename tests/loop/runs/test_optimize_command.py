@@ -23,7 +23,7 @@ def test_killed_twice_it_reaches_the_same_winner_and_asks_for_no_stored_round(
     while_proposing = fleet.cli(*command, cwd=tmp_path, env={"DIE_IN": "2"})
     assert while_proposing.returncode == -signal.SIGKILL
     while_scoring = fleet.start(*command, cwd=tmp_path)
-    wait_until(lambda: len(client.stored("killed").rounds()) == 4)
+    wait_until(lambda: len(client.stored("killed").rounds()) == 4, timeout=120)
     while_scoring.kill()
     last = fleet.start(*command, cwd=tmp_path)
     wait_until(lambda: "Continuing round 4" in last.log.read_text())

@@ -1,5 +1,6 @@
 import json
 import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ import pytest
 from support.targets import benchmark_module, run
 from unseat.sql import tune_indexes
 from unseat.sql.indexes.scoring.scorers import index_sets
+
+if sys.version_info >= (3, 15):
+    pytest.skip("The DuckDB that makes the data has no wheel for 3.15", allow_module_level=True)
 
 tpch = benchmark_module("index_advice/tpch")
 WhatIf = benchmark_module("index_advice/extend").WhatIf
