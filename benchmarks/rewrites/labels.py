@@ -1,4 +1,4 @@
-"""The mutants of seed 0 that are equivalent to their original. The reasons are model-labelled."""
+"""The mutants that are equivalent to their original. The reasons are model-labelled."""
 
 SAME_AFTER_ALL = {
     "tpch q13 9abbd8": "the counted column is a key, and each order joins once",

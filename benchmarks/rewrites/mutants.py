@@ -22,11 +22,11 @@ _JOINS = {
 }
 
 
-def mutants(sql):
+def mutants(sql, changes):
     """Pairs of a kind of change and a function that gives the changed SQL."""
     statement = parse_one(sql)
     for node in descendants(statement):
-        for kind, other in _changes(node, node is statement):
+        for kind, other in changes(node, node is statement):
             yield kind, lambda node=node, other=other: sql_of(_swapped(statement, node, other))
 
 
@@ -34,7 +34,7 @@ def _swapped(tree, old, new):
     return new if tree is old else with_children(tree, lambda child: _swapped(child, old, new))
 
 
-def _changes(node, is_top):
+def first_changes(node, is_top):
     if isinstance(node, ast.BoolExpr) and len(node.args) > 1:
         for at in range(len(node.args)):
             rest = node.args[:at] + node.args[at + 1 :]

@@ -1,9 +1,10 @@
 """How many wrong rewrites the search refutes, and how many right ones.
 
-python -m benchmarks.rewrites.run [SEED | propose]
+python -m benchmarks.rewrites.run [tuned | held-out | propose] [SUITE...]
 
 Wrong rewrites are random mutants of TPC-H, TPC-DS and help desk queries. Every mutant counts as
-really different unless `SAME_AFTER_ALL` gives a reason why it is not.
+really different unless `SAME_AFTER_ALL` gives a reason why it is not. The search was tuned
+on the first set. The held-out set has other kinds of change too, and shares no mutant with it.
 """
 
 import difflib
@@ -22,8 +23,9 @@ import psycopg
 from benchmarks.index_advice import tpch
 from benchmarks.rewrites import application
 from benchmarks.rewrites.equivalents import equivalent
+from benchmarks.rewrites.held_out import held_out_changes
 from benchmarks.rewrites.labels import SAME_AFTER_ALL
-from benchmarks.rewrites.mutants import mutants
+from benchmarks.rewrites.mutants import first_changes, mutants
 from benchmarks.rewrites.replay import shows_difference
 from benchmarks.rig import Fleet, PostgresServer, RedisServer, hardware
 from unseat.core.encoding import key_of
@@ -59,10 +61,23 @@ def load(server, suite, folder):
     return url, {n: (q, equivalent(q) if n in with_right else None) for n, q in queries.items()}
 
 
-def valid_mutants(original, seed):
+def chosen_mutants(original, suite, is_held_out):
+    count = MUTANTS_OF_EACH[suite]
+    tuned = list(islice(valid_mutants(original, first_changes, 0), count))
+    if not is_held_out:
+        return tuned
+    # One kind is as likely as another, however many places it fits.
+    others = valid_mutants(original, held_out_changes, 1, by_kind=True)
+    return list(islice((mutant for mutant in others if mutant not in tuned), count))
+
+
+def valid_mutants(original, kinds, seed, by_kind=False):
     """A mutant that does not plan, or has other column types, would be too easy."""
-    changes = list(mutants(original))
-    random.Random(f"{seed} {original}").shuffle(changes)
+    changes, rng = list(mutants(original, kinds)), random.Random(f"{seed} {original}")
+    rng.shuffle(changes)
+    if by_kind:
+        places = Counter(kind for kind, _ in changes)
+        changes.sort(key=lambda change: rng.expovariate(1) * places[change[0]])
     for kind, make in changes:
         try:
             with transaction("main", 60) as session:
@@ -103,22 +118,24 @@ def timed_search(original, rewrite, seconds):
         began = time.perf_counter()
         finding = search(session, original, rewrite, columns)
     seconds.append(time.perf_counter() - began)
-    return finding.counterexample
+    return finding
 
 
-def measure(url, suite, queries, seed, seconds):
+def measure(url, suite, queries, is_held_out, seconds):
     os.environ["UNSEAT_TARGET_MAIN"] = url
     counts = Counter()
     for name, (original, right) in queries.items():
         original = only_select(original)
-        if right:
+        if right and not is_held_out:
             counts["right"] += 1
-            if timed_search(original, right, seconds["right"]):
+            finding = timed_search(original, right, seconds["right"])
+            if finding.counterexample or finding.doubt:
                 counts["right refuted"] += 1
-                print(f"  a right rewrite of {suite} {name} was refuted")
-        for kind, wrong in islice(valid_mutants(original, seed), MUTANTS_OF_EACH[suite]):
+                print(f"  a right rewrite of {suite} {name} was refuted, or left in doubt")
+        for kind, wrong in chosen_mutants(original, suite, is_held_out):
             label = f"{suite} {name} {key_of(wrong)[:6]}"
-            example = timed_search(original, wrong, seconds["wrong"])
+            finding = timed_search(original, wrong, seconds["wrong"])
+            example = finding.counterexample
             counts["mutants"] += 1
             if label in SAME_AFTER_ALL:
                 counts["right refuted"] += bool(example)
@@ -126,7 +143,9 @@ def measure(url, suite, queries, seed, seconds):
             today = differs_today(original, wrong)
             counts.update(wrong=1, refuted=bool(example), today=bool(today), slow=today is None)
             if not example:
-                print(f"  not refuted: {label} ({kind}): {difference(original, wrong)}", flush=True)
+                counts["in doubt"] += bool(finding.doubt)
+                outcome = "inconclusive" if finding.doubt else "not refuted"
+                print(f"  {outcome}: {label} ({kind}): {difference(original, wrong)}", flush=True)
             elif shows_difference(url, example["tables"], original, wrong):
                 counts["replayed"] += 1
             else:
@@ -149,23 +168,24 @@ def time_proposals(server):
         print_rewrites(found, "tickets.sql")
 
 
-def main(seed="0"):
-    if seed == "propose":
+def main(what="tuned", *suites):
+    if what == "propose":
         with PostgresServer() as server:
             return time_proposals(server)
     total, seconds = Counter(), {"wrong": [], "right": []}
     with PostgresServer() as server, tempfile.TemporaryDirectory() as folder:
-        for suite in MUTANTS_OF_EACH:
+        for suite in suites or MUTANTS_OF_EACH:
             url, queries = load(server, suite, Path(folder, suite))
-            counts = measure(url, suite, queries, seed, seconds)
+            counts = measure(url, suite, queries, what == "held-out", seconds)
             print(f"{suite}: {dict(counts)}", flush=True)
             total.update(counts)
-    wrong, medians = total["wrong"], {k: statistics.median(v) for k, v in seconds.items()}
+    wrong, medians = total["wrong"], {k: statistics.median(v or [0]) for k, v in seconds.items()}
     overall = statistics.median(seconds["wrong"] + seconds["right"])
     print(
         f"{total['mutants']} mutants, of which {wrong} really differ\n"
         f"refuted by the search: {total['refuted']} ({total['refuted'] / wrong:.1%}); "
         f"{total['replayed']} of those counterexamples show in real tables too\n"
+        f"not refuted, but inconclusive: {total['in doubt']}\n"
         f"caught by the present rows: {total['today']} of the {wrong - total['slow']} that ran in "
         f"{PRESENT_SECONDS} s ({total['today'] / (wrong - total['slow']):.1%})\n"
         f"right rewrites refuted: {total['right refuted']} of {total['right']}\n"

@@ -18,6 +18,9 @@ EPOCH = "SELECT date_part('epoch', timestamp '2025-06-01' {})"
 KEYS = "SELECT json_object_agg((id % 3)::text, 1) FROM t WHERE id <= {}"
 CANCELS = "SELECT sum(f - 10000.5 / 7::float8 {}) FROM t"
 AGGREGATE = "SELECT array_agg(n {}) FROM small"
+LEAST = "SELECT tie FROM small ORDER BY tie LIMIT 1"
+TWO = "SELECT n, tie FROM small ORDER BY tie LIMIT 2"
+MANY_TIES = "SELECT g / {} FROM generate_series(1, 3000) AS g ORDER BY g < 0 LIMIT 1"
 VERDICTS = [
     (N, f"{N} ORDER BY n DESC; -- any order will do", "same", None),
     (N, f"{N} WHERE n > 1", "different", "only the original returns 1 row: (1)"),
@@ -57,6 +60,18 @@ VERDICTS = [
     ("SELECT tie FROM small ORDER BY tie LIMIT 1", "SELECT min(tie) FROM small", "same", None),
     ("SELECT -tie FROM small ORDER BY tie LIMIT 2", "VALUES (0), (0)", "same", None),
     ("SELECT 1 FROM t LIMIT 1", "SELECT 1", "same", None),
+    (f"SELECT ({LEAST})", "SELECT min(tie) FROM small", "same", None),
+    ("SELECT min(tie) FROM small", f"SELECT ({LEAST})", "same", None),
+    ("SELECT tie, -tie FROM small ORDER BY 1 LIMIT 1 OFFSET 1", "SELECT 0, 0", "same", None),
+    (MANY_TIES.format(9000), "SELECT 0", "same", None),
+    (MANY_TIES.format(2000), "SELECT 0", "inconclusive", "tied"),
+    (f"SELECT tie FROM ({TWO}) s", "VALUES (0), (0)", "same", None),
+    (f"WITH s AS ({TWO}) SELECT count(*) FROM s", "SELECT 2::bigint", "same", None),
+    ("SELECT 2::bigint", f"SELECT count(*) FROM ({N} LIMIT 2) s", "same", None),
+    (f"SELECT s.n FROM ({TWO}) s", "VALUES (1), (2)", "inconclusive", "tied"),
+    (f"SELECT m FROM ({TWO}) s(m)", "VALUES (1), (2)", "inconclusive", "tied"),
+    (f"SELECT s::text FROM ({TWO}) s", "SELECT ''", "inconclusive", "tied"),
+    (f"SELECT 1 FROM ({TWO}) s JOIN small USING (n)", "VALUES (1), (1)", "inconclusive", "tied"),
     (EPOCH.format(""), EPOCH.format("+ interval '1 second'"), "different", "only the original"),
     (EPOCH.format(""), EPOCH.format("+ interval '1 ms'"), "different", "only the original"),
     (KEYS.format(49), KEYS.format(3), "different", "only the original"),

@@ -6,9 +6,11 @@ import pytest
 
 from support.model_server import ModelServer
 from support.targets import benchmark_module
+from unseat import UnseatError
 from unseat.sql import Query, compare_rewrites, compare_settings
 from unseat.sql.rewrites import speed
 from unseat.sql.rewrites.describe import describe
+from unseat.sql.rewrites.output import print_rewrites
 from unseat.sql.rewrites.propose.proposals import by_rules
 from unseat.sql.rewrites.scorer import rewrite
 
@@ -114,6 +116,31 @@ def test_a_model_is_shown_the_plan_the_schema_and_its_counterexample(client, mon
     first, second, _ = (request.prompt for request in server.requests)
     assert "Seq Scan on orders" in first and "id integer NOT NULL" in first
     assert "(7, NULL)" in second
+    assert "round 3 only repeated" in found.model_note and not found.model_failed
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [("Add an index.", "held no block of SQL: 'Add an index.'"), ("", "was empty")],
+)
+def test_a_reply_without_sql_is_reported(client, monkeypatch, capsys, reply, words):
+    with ModelServer(lambda _: reply) as server:
+        monkeypatch.setenv("UNSEAT_MODEL_MOCK_URL", server.url)
+        found = compare_rewrites(client, "SELECT 1", propose=True, model="mock:sql")
+    print_rewrites(found, "one.sql")
+    printed = capsys.readouterr().out
+    assert words in printed and "--model" not in printed and not found.model_failed
+
+
+def test_what_the_rules_found_outlasts_a_model_that_fails(client, monkeypatch):
+    def refuse(*_, **__):
+        raise UnseatError("the prompt is too long")
+
+    monkeypatch.setattr("unseat.scorers.llm.client.ask", refuse)
+    monkeypatch.setenv("UNSEAT_MODEL_MOCK_URL", "http://127.0.0.1/v1")
+    query = "SELECT id FROM orders WHERE id + 1 = 8"
+    found = compare_rewrites(client, query, propose=True, model="mock:sql", data_only=True)
+    assert found.is_improved and found.model_failed and "too long" in found.model_note
 
 
 def test_settings_are_timed_with_values_for_parameters_and_told_in_plain_times(client):

@@ -4,7 +4,7 @@ import enum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from unseat.cli import options
 from unseat.cli.options import OutputFormat
@@ -81,3 +81,5 @@ def rewrites(
     else:
         print_rewrites(comparison, str(query))
     exit_if_incomplete(comparison.result)
+    if comparison.model_failed:
+        raise Exit(3)

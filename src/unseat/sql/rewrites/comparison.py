@@ -1,6 +1,7 @@
 """Rewrites of one query, given or found, and judged against it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 from unseat.errors import InputError, UnseatError
@@ -53,7 +54,7 @@ def compare_rewrites(
         return contest.run(named)
 
     # sqlglot takes a quarter of a second to load.
-    from unseat.sql.rewrites.propose.model import ROUNDS, ask_for_rewrites
+    from unseat.sql.rewrites.propose.model import ROUNDS, NothingNew, ask_for_rewrites
     from unseat.sql.rewrites.propose.proposals import by_rules
 
     schema = contest.ask("schema")
@@ -61,9 +62,13 @@ def compare_rewrites(
     comparison = contest.run(named)
     for number in range(1, ROUNDS + 1) if model else ():
         plan = contest.ask("plan")["plan"]
-        found = ask_for_rewrites(model or "", original, schema["relations"], plan, comparison)
-        if not found:
-            break
+        try:
+            found = ask_for_rewrites(model or "", original, schema["relations"], plan, comparison)
+        except NothingNew as why:
+            return replace(comparison, model_note=f"The model's reply in round {number} {why}.")
+        except UnseatError as error:  # what the earlier rounds found still stands
+            note = f"The model could not be asked in round {number}: {error}"
+            return replace(comparison, model_note=note, model_failed=True)
         named += [(f"model {number}.{n}", sql) for n, sql in enumerate(found, 1)]
         comparison = contest.run(named)
     return comparison

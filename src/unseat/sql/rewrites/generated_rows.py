@@ -8,7 +8,8 @@ from unseat.core.runtime import Memo
 from unseat.sql.problems import TTL_SECONDS
 from unseat.sql.rewrites.original import Original, calls_of
 from unseat.sql.rewrites.problem import VERSION
-from unseat.sql.rewrites.search.search import Parameter, SearchResult, search
+from unseat.sql.rewrites.search.findings import SearchResult
+from unseat.sql.rewrites.search.search import Parameter, search
 from unseat.sql.target.fingerprint import Fingerprint
 from unseat.sql.target.reach import Reach, reach_of
 from unseat.sql.target.session import Rejected, TargetSession

@@ -36,7 +36,9 @@ def print_rewrites(comparison: RewriteComparison, original: str) -> None:
         out.print(row(rewrite.file, rewrite.verdict or "failed", figures), style=style)
         for line in _details(rewrite):
             out.print(textwrap.indent(safe(line), "    "))
-    if not comparison.rewrites:
+    if comparison.model_note:
+        out.print(safe(comparison.model_note), style="yellow" if comparison.model_failed else None)
+    elif not comparison.rewrites:
         out.print("No rewrite was found. A model may find one: add --model NAME.")
     if comparison.is_improved:
         best = "fastest" if comparison.measure == "time" else "cheapest"

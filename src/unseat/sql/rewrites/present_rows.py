@@ -25,7 +25,10 @@ def compare_columns(original: Columns, rewritten: Columns) -> Comparison | None:
         if found.replace("character varying", "text") != wanted.replace(
             "character varying", "text"
         ):
-            return Comparison("different", f"the column {name} has type {found}, not {wanted}")
+            reason = (
+                f"the column {name} has type {found}, not {wanted}: cast it to compare the rows"
+            )
+            return Comparison("different", reason)
     return None
 
 

@@ -64,6 +64,9 @@ class RewriteComparison:
     caveat: str = CAVEAT
     #: Whether any of the command's rounds promoted a rewrite.
     promoted: bool = False
+    #: Why the model's rounds ended early, and whether that was a failure to get a reply.
+    model_note: str | None = None
+    model_failed: bool = False
 
     @property
     def notices(self) -> list[str]:
@@ -85,5 +88,7 @@ class RewriteComparison:
             "baseline_milliseconds": self.original.metrics.get("milliseconds"),
             "rewrites": [asdict(rewrite) for rewrite in self.rewrites],
             "notices": self.notices,
+            "model_note": self.model_note,
+            "model_failed": self.model_failed,
             "caveat": self.caveat,
         }

@@ -7,7 +7,7 @@ from unseat.sql.rewrites.original import Original, calls_of, cost_of
 from unseat.sql.rewrites.present_rows import compare_columns, compare_rows
 from unseat.sql.rewrites.problem import RewriteProblem
 from unseat.sql.rewrites.rows.same_rows import NO_ROWS, Comparison
-from unseat.sql.rewrites.search.search import SearchResult
+from unseat.sql.rewrites.search.findings import SearchResult
 from unseat.sql.rewrites.search.wording import as_metrics, summary
 from unseat.sql.rewrites.speed import stop_if_far_slower, work_of
 from unseat.sql.target.fingerprint import Fingerprint

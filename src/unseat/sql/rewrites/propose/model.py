@@ -1,9 +1,11 @@
 """Asking a model for rewrites, with the plan, the schema and what became of its earlier ones."""
 
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from unseat.errors import UnseatError
 from unseat.scorers.llm.patience import ask_patiently
 from unseat.sql.rewrites.results import RewriteComparison, RewriteVerdict
 from unseat.sql.rewrites.search.wording import as_lines
@@ -12,6 +14,7 @@ from unseat.sql.workload.statements import qualified
 ROUNDS = 4
 _PER_ROUND = 3
 _LONGEST_PLAN = 12_000
+_QUOTED = 120
 _DUTY = (
     "You make PostgreSQL queries faster. A rewrite is one SELECT. On every database that the "
     "schema allows, NULLs, duplicates and empty tables included, it must return the same column "
@@ -22,6 +25,10 @@ _BLOCK = re.compile(r"```[a-zA-Z]*\s*\n(.*?)```", re.DOTALL)
 _BARE = re.compile(r"\s*\(*\s*(select|with)\b", re.IGNORECASE)
 
 
+class NothingNew(UnseatError):
+    """A reply that holds no rewrite to try. The message says what it holds instead."""
+
+
 def ask_for_rewrites(
     model: str,
     original: str,
@@ -29,7 +36,7 @@ def ask_for_rewrites(
     plan: str,
     so_far: RewriteComparison,
 ) -> list[str]:
-    """Those of the model's rewrites that are new."""
+    """Those of the model's rewrites that are new. Raises NothingNew if none is."""
     sections = [
         "The schema:\n" + "\n".join(map(_definition, relations)),
         f"The query:\n```sql\n{original}\n```",
@@ -43,7 +50,15 @@ def ask_for_rewrites(
     blocks = _BLOCK.findall(answer) or [answer] * bool(is_bare)
     seen = {_spelling(sql) for sql in [original, *(rewrite.sql for rewrite in so_far.rewrites)]}
     new = {_spelling(sql): sql.strip() for sql in blocks if _spelling(sql) not in seen}
-    return list(new.values())[:_PER_ROUND]
+    if new:
+        return list(new.values())[:_PER_ROUND]
+    if blocks:
+        raise NothingNew("only repeated queries that it was shown")
+    if not answer.strip():
+        raise NothingNew("was empty")
+    start = textwrap.shorten(answer, _QUOTED, placeholder=" ...")
+    ending = "" if reply and reply.ending == "finished" else "did not finish, and "
+    raise NothingNew(f"{ending}held no block of SQL: {start!r}")
 
 
 def _spelling(sql: str) -> str:

@@ -17,7 +17,7 @@ Columns = Sequence[tuple[str, str]]
 
 _SHOWN_CHARACTERS = 200
 _UNBOUNDED = 2**62
-#: How many rows past a LIMIT are read, to see whether those that tie are all alike.
+#: How many rows past a LIMIT are read at first. More are read only if those that tie are alike.
 _TIES_READ = 1000
 _JSON_STRING = r'"(?:[^"\\]|\\.)*"'
 _TRAILING_ZEROS = rf"({_JSON_STRING})|(\d+)\.0+(?!\d)|(\d+\.\d*[1-9])0+(?!\d)"
@@ -40,10 +40,13 @@ def rewrite_rows(sql: str, columns: Columns) -> str:
     return _in_normal_form(numbered, columns, "position, position, false", "position")
 
 
-def original_rows(statement: Any, columns: Columns, salt: str | None = None) -> str:
+def original_rows(
+    statement: Any, columns: Columns, salt: str | None = None, *, read: Sequence[int] | None = None
+) -> str:
     """Each row may stand anywhere among the rows that it ties with under ORDER BY.
 
-    With `salt`, that makes the query's other open choices.
+    With `salt`, that makes the query's other open choices. `read` has the numbers of the columns
+    in which tied rows must be alike, if not all.
     """
     numbers, hidden = _sort_keys(statement, columns)
     keys = [
@@ -52,7 +55,8 @@ def original_rows(statement: Any, columns: Columns, salt: str | None = None) -> 
     ]
     skipped, end = _bounds(statement)
     # Where every column is a key, tied rows are alike, and it does not matter which are kept.
-    can_differ = not set(numbers) >= set(range(1, len(columns) + 1))
+    read = range(1, len(columns) + 1) if read is None else read
+    can_differ = not set(numbers) >= set(read) and not _is_constant(statement)
     is_cut = can_differ and bool(statement.limitCount or statement.limitOffset)
     wide = changed(statement, targetList=(*(statement.targetList or ()), *hidden) or None)
     wide = changed(wide, limitOffset=None)
@@ -66,20 +70,24 @@ def original_rows(statement: Any, columns: Columns, salt: str | None = None) -> 
     else:
         wide = changed(wide, limitCount=None, limitOption=enums.LimitOption.LIMIT_OPTION_DEFAULT)
     source, is_arbitrary = sql_of(break_ties(wide, salt) if salt else wide), "false"
-    if is_cut:
-        source = f"SELECT * FROM ({source}) AS tied LIMIT {end} + {_TIES_READ}"
-        shown = f'ROW({", ".join(f"c{n + 1}" for n in range(len(columns)))})::text COLLATE "C"'
-        is_arbitrary = f"""
-            (rank() OVER ties <= {skipped} OR count(*) OVER ties > {end})
-            AND (min({shown}) OVER peers <> max({shown}) OVER peers
-                 OR count(*) OVER ties >= {end} + {_TIES_READ} AND {not _is_constant(statement)})"""
     ties = f"ORDER BY {', '.join(keys)}" if keys else ""
     peers = f"PARTITION BY {', '.join(f'c{number}' for number in numbers)}" if keys else ""
+    windowed = f"result{_aliases(columns, len(hidden))} WINDOW ties AS ({ties}), peers AS ({peers})"
+    if is_cut:
+        shown = f'ROW({", ".join(f"c{number}" for number in read)})::text COLLATE "C"'
+        differ = f"min({shown}) OVER peers <> max({shown}) OVER peers"
+        if not salt:  # which sorts all the rows anyway
+            last = f"SELECT count(*) OVER ties > {end} AND {differ} FROM ({source}) AS {windowed}"
+            differ += f""" OR count(*) OVER ties >= {end} + {_TIES_READ}
+                AND EXISTS (SELECT FROM ({last}) AS all_ties(differ) WHERE differ)"""
+            source = f"SELECT * FROM ({source}) AS tied LIMIT {end} + {_TIES_READ}"
+        is_arbitrary = (
+            f"(rank() OVER ties <= {skipped} OR count(*) OVER ties > {end}) AND ({differ})"
+        )
     ranked = f"""
         SELECT *, row_number() OVER ties AS position, rank() OVER ties AS first,
                count(*) OVER ties AS last, {is_arbitrary} AS is_arbitrary
-        FROM ({source}) AS result{_aliases(columns, len(hidden))}
-        WINDOW ties AS ({ties}), peers AS ({peers})"""
+        FROM ({source}) AS {windowed}"""
     kept = f"SELECT * FROM ({ranked}) AS ranked WHERE position > {skipped} AND position <= {end}"
     places = f"first - {skipped}, last - {skipped}, is_arbitrary"
     return _in_normal_form(kept, columns, places, "is_arbitrary, first")

@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 from unseat.sql.rewrites.search.assumptions import Assumption, broken_by
@@ -17,12 +18,19 @@ _BEFORE_FAILURES_COUNT = 200
 _STATEMENT_SECONDS = 5
 _ASSUMPTIONS_TRIED = 6
 _MOST_ASSUMED = 3
+_ENLARGEMENTS = 60
 
 
 class Explorer:
-    def __init__(self, session: TargetSession, trials: Trials, rng: random.Random) -> None:
+    def __init__(
+        self,
+        session: TargetSession,
+        trials: Trials,
+        rng: random.Random,
+        sizes: list[int] | None = None,
+    ) -> None:
         self._session, self._trials, self._rng = session, trials, rng
-        self._generator = Generator(trials.space, rng)
+        self._generator = Generator(trials.space, rng, sizes)
         #: Of the databases on which the original ran: how many, its results, and its longest.
         self.tried = self.most_rows = 0
         self.results: set[object] = set()
@@ -59,6 +67,17 @@ class Explorer:
             if drawn >= _BEFORE_FAILURES_COUNT and (found := self._new_failure(failing)):
                 return found
         return self._new_failure(failing)
+
+    def refute_enlarged(self, tables: Tables, extras: list[int], due: float) -> Trial | None:
+        """A counterexample among larger versions of a database."""
+        for larger in islice(self._generator.enlarged(tables, extras), _ENLARGEMENTS):
+            if time.monotonic() > due:
+                break
+            with suppress(OutOfTime), self._session.within(_STATEMENT_SECONDS):
+                if found := self._trials.first_certain(self._differing([larger], ())):
+                    [unsalted] = self._trials.run([Trial(found.tables, None)])
+                    return unsalted if self._trials.differs(unsalted) else found
+        return None
 
     def _new_failure(self, failing: list[Trial]) -> Trial | None:
         """Where both can fail in one way, which does so on a given database is up to the plan."""

@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from unseat.sql.rewrites.search.schema import ColumnSchema, TableSchema
 
@@ -76,6 +76,10 @@ class Outline:
         #: Numbers of rows that matter: limits, and what counts and ranks are compared with.
         self.sizes: set[int] = set()
         self.limits: set[int] = set()
+        #: The constants in the query's tree that a count, a rank or a sum is compared with.
+        self.thresholds: list[Any] = []
+        #: Columns that rows are grouped or sorted by.
+        self.keys: set[ColumnSchema] = set()
 
     def add_row(self, table: TableSchema) -> tuple[int, list[tuple[str, Term]]]:
         row, first = len(self.rows), len(self.cells)
@@ -88,6 +92,9 @@ class Outline:
         for column in self._columns(term.cells):
             self.used[column] = None
             self.constants[column] |= term.constants
+
+    def use_as_key(self, term: Term) -> None:
+        self.keys.update(self._columns(term.cells))
 
     def link(self, *terms: Term) -> None:
         self.use(merged(terms))

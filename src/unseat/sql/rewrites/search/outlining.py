@@ -63,7 +63,7 @@ class _QueryReader:
         terms = TermReader(self._outline, scope, block, self.select)
         fields = self._branches(node, outer, block) if node.larg else self._plain(node, terms)
         for key in node.sortClause or ():
-            terms.term(target_behind(key.node, node))
+            self._outline.use_as_key(terms.term(target_behind(key.node, node)))
         if node.distinctClause or node.sortClause or node.larg:
             for _, term in fields:
                 self._outline.use(term)
@@ -106,7 +106,7 @@ class _QueryReader:
         keys = (node.groupClause, node.windowClause, node.distinctClause)
         for key in descendants(keys, skip=ast.SubLink):
             if isinstance(key, ast.ColumnRef):
-                terms.term(key)
+                self._outline.use_as_key(terms.term(key))
         fields: Fields = []
         for target in node.targetList or ():
             if is_star(target.val):

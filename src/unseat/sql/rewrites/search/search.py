@@ -3,32 +3,33 @@
 import random
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from pglast import ast
 
-from unseat.errors import UnseatError
-from unseat.plurals import many
 from unseat.sql.rewrites.rows.comparable import Columns
 from unseat.sql.rewrites.search.binding import Binder
 from unseat.sql.rewrites.search.explorer import Explorer
-from unseat.sql.rewrites.search.generation.generator import LARGEST_SIZE
+from unseat.sql.rewrites.search.findings import (
+    DATABASES,
+    SECONDS,
+    SearchResult,
+    nothing_found,
+    try_large_sizes,
+)
 from unseat.sql.rewrites.search.generation.space import DatabaseSpace
 from unseat.sql.rewrites.search.outlining import outline_query
 from unseat.sql.rewrites.search.schema import ColumnSchema, Schema, TableSchema
 from unseat.sql.rewrites.search.shrinking import shrink
 from unseat.sql.rewrites.search.trials import Trials
-from unseat.sql.rewrites.search.wording import Counterexample, describe
+from unseat.sql.rewrites.search.wording import describe
 from unseat.sql.rewrites.syntax import descendants
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
 
-_SECONDS = 20
-_DATABASES = 600
 #: For each condition and column of the queries, up to the most.
 _MORE_DATABASES = 30
 _MOST_DATABASES = 3000
-_FEWEST_DATABASES = 50
 _FOR_ADVICE = 300
 _ONLY_IF_EMPTY = "empty tables are the only difference found: with any rows in them, the two agreed"
 
@@ -37,19 +38,6 @@ _ONLY_IF_EMPTY = "empty tables are the only difference found: with any rows in t
 class Parameter:
     type: str
     samples: list[str | None]
-
-
-@dataclass
-class SearchResult:
-    counterexample: Counterexample | None = None
-    #: How many generated databases both queries ran on.
-    databases: int = 0
-    #: Whether the original returned rows on any.
-    has_rows: bool = False
-    #: What the search could not reach.
-    notes: list[str] = field(default_factory=list)
-    #: Why its silence cannot count for the rewrite.
-    doubt: str | None = None
 
 
 def search(
@@ -63,7 +51,7 @@ def search(
     seed: int = 0,
 ) -> SearchResult:
     """Raises Rejected if the queries cannot run on generated tables."""
-    due, rng = time.monotonic() + _SECONDS, random.Random(seed)
+    due, rng = time.monotonic() + SECONDS, random.Random(seed)
     schema = Schema(session)
     binder = Binder(schema)
     statements = [binder.bind(original), binder.bind(rewrite)]
@@ -78,7 +66,7 @@ def search(
     if both := sorted(t.name for t in space.filled if t.relname in must_stay_real):
         raise Rejected(f"a function that one of the queries calls reads the real {both[0]}")
     size = len(space.used) + len(outlines[0].predicates | outlines[1].predicates)
-    count = min(_MOST_DATABASES, _DATABASES + _MORE_DATABASES * size)
+    count = min(_MOST_DATABASES, DATABASES + _MORE_DATABASES * size)
     # Compiling or starting workers would take far longer than these few rows do.
     quick = {"jit": "off", "max_parallel_workers_per_gather": 0}
     with session.settings(plan_cache_mode="force_generic_plan", **quick):
@@ -87,20 +75,23 @@ def search(
             explorer = Explorer(session, trials, rng)
             found = explorer.refute(count if binder.tables or samples else 1, due)
             if found is None:
-                return _nothing_found(explorer, space, binder)
+                finding = nothing_found(explorer, binder)
+                if binder.tables:
+                    try_large_sizes(session, trials, explorer, finding)
+                return finding
             tried = explorer.tried
             safe_if: list[str] = []
             notes = []
             try:
-                with session.within(_SECONDS):
+                with session.within(SECONDS):
                     found = shrink(trials, found)
-                    due = time.monotonic() + _SECONDS / 4
+                    due = time.monotonic() + SECONDS / 4
                     safe_if = explorer.safe_if(found, _FOR_ADVICE, due)
                     if explorer.differs_only_if_empty(found, count, due):
                         notes.append(_ONLY_IF_EMPTY)
             except OutOfTime:
                 pass  # a larger counterexample is still one
-            return SearchResult(describe(space, found, safe_if), tried, True, notes)
+            return SearchResult(describe(trials, found, safe_if), tried, True, notes)
 
 
 def _tested_for_null(statement: Any) -> set[int]:
@@ -122,40 +113,3 @@ def _as_column(
     )
     not_null = not optional and None not in parameter.samples
     return ColumnSchema(name, parameter.type, base, is_array, not_null=not_null, labels=labels)
-
-
-def _nothing_found(explorer: Explorer, space: DatabaseSpace, binder: Binder) -> SearchResult:
-    finding = SearchResult(None, explorer.tried, explorer.most_rows > 0)
-    notes = finding.notes
-    if binder.catalogs:
-        notes.append(f"the search generates no rows for {', '.join(sorted(binder.catalogs))}")
-    if not binder.tables:
-        return finding
-    tried = many(explorer.tried, "generated database")
-    if explorer.tried < _FEWEST_DATABASES and not explorer.is_complete:
-        # It may be the machine's doing, so there must be no verdict to cache.
-        raise UnseatError(
-            f"The search got through only {tried} in {_SECONDS} s. "
-            "To judge on the present rows alone, use --data-only."
-        )
-    if explorer.tried < _FEWEST_DATABASES:
-        cause = next(iter(explorer.errors.values()), "no others obeyed the constraints")
-        notes.append(f"the original ran on only {tried}, so the search shows little: {cause}")
-    elif not finding.has_rows:
-        notes.append("the search never got a row out of the original, so it shows little")
-    elif len(explorer.results) == 1:
-        notes.append("the original gave one result on every generated database, so it shows little")
-    if not explorer.is_complete:
-        notes.append(f"the search was stopped after {_SECONDS} s")
-    counts = {n for outline in space.outlines for n in outline.sizes - outline.limits}
-    if large := [n for n in counts if n > LARGEST_SIZE]:
-        notes.append(f"no generated database is large enough for a count of {min(large):,}")
-    first, second = (outline.limits for outline in space.outlines)
-    if first != second:
-        limit = min((n for n in first ^ second if n > 12), default=0)
-        words = f"only one of the queries is limited to {limit:,} rows"
-        if LARGEST_SIZE < limit < 2**31 - 1:
-            finding.doubt = f"{words}, and no generated database is that large"
-        elif explorer.most_rows < limit:
-            notes.append(f"{words}, and the search never got that many out of the original")
-    return finding

@@ -33,6 +33,8 @@ _TESTS = (
     enums.SubLinkType.ALL_SUBLINK,
     enums.SubLinkType.ANY_SUBLINK,
 )
+_ROWS = "(1::bigint /* rows */)"
+_COMPARISON = re.compile(r"[<=>]+|.*BETWEEN.*")
 _HOLE = re.compile(r"unseat_hole_(\d+)")
 _ATOM = re.compile(r"\w+|'[^']*'")
 _LONGEST_FORM = 20_000
@@ -86,10 +88,11 @@ class TermReader:
             operator = sql_of(changed(node, lexpr=_hole(0), rexpr=_hole(1)))
             sides = [node.lexpr, node.rexpr]
             if node.kind == enums.A_Expr_Kind.AEXPR_OP and not any(map(_is_row, sides)):
-                self._note_sizes(node)
-                return self._compared(operator, [self.term(side) for side in sides])
-        self._note_sizes(node)
+                terms = [self.term(side) for side in sides]
+                self._note_sizes(node, merged(terms))
+                return self._compared(operator, terms)
         term = self.term(node)
+        self._note_sizes(node, term)
         self.outline.link(term)
         return self.outline.test(term)
 
@@ -152,7 +155,10 @@ class TermReader:
         if isinstance(node, ast.FuncCall) and (term := self._aggregate(node)):
             return hole(term)
         before = len(holes)
+        written = node
         node = with_children(node, lambda child: self._with_holes(child, holes, constants))
+        if _is_comparison(node) and any(_ROWS in term.forms[0] for term in holes[before:]):
+            self._note_sizes(written, _filled(sql_of(node), holes, set()))
         if len(holes) == before and isinstance(node, (ast.A_Const, *_COMPUTED)):
             constants.add(sql_of(node))
         elif isinstance(node, ast.A_Expr) and sql_of((node.name or ())[-1]) in ("'/'", "'%'"):
@@ -170,25 +176,31 @@ class TermReader:
         arguments = [self.term(argument) for argument in call.args or ()]
         for node in descendants((call.over, call.agg_order), skip=ast.SubLink):
             if isinstance(node, ast.ColumnRef):
-                self._column(node)
+                self.outline.use_as_key(self._column(node))
         columns = (self.outline.cells[number].column for number in merged(arguments).cells)
         self.outline.aggregates += [(column, name, bool(call.agg_distinct)) for column in columns]
         if name in _COUNTS:
-            return Term(("(1::bigint /* rows */)",))
+            return Term((_ROWS,))
         return arguments[0] if is_known and arguments else Term()
 
     def _maybe(self, node: Any) -> None:
         self.block.parts.append(Condition("maybe", [self.condition(node)]))
 
-    def _note_sizes(self, comparison: Any) -> None:
+    def _note_sizes(self, comparison: Any, term: Term) -> None:
         nodes = list(descendants(comparison))
-        counts = any(
-            function_name(node) in _COUNTS
-            or (type(node) is ast.ColumnRef and "/* rows */" in self._column(node).forms[0])
-            for node in nodes
-        )
+        counts = [form.replace(_ROWS, "") for form in term.forms if _ROWS in form]
         if counts:
-            self.outline.sizes.update(filter(None, map(integer_of, nodes)))
+            outside = descendants(comparison, skip=ast.SubLink)
+            self.outline.sizes.update(filter(None, map(integer_of, outside)))
+        # A sum may count too, as `sum(CASE WHEN ... THEN 1 END)` does.
+        if type(comparison) is ast.A_Expr and (counts or "sum" in map(function_name, nodes)):
+            operands = descendants((comparison.lexpr, comparison.rexpr), skip=ast.Node)
+            if not any(re.search(r"[-+*/%]", form) for form in counts):
+                self.outline.thresholds += filter(integer_of, operands)
+
+
+def _is_comparison(node: Any) -> bool:
+    return type(node) is ast.A_Expr and bool(_COMPARISON.fullmatch((node.name or ())[-1].sval))
 
 
 def _is_row(node: Any) -> bool:

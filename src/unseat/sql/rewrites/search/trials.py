@@ -2,14 +2,14 @@
 
 import random
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from unseat.sql.rewrites.rows.comparable import Columns, Row, original_rows, rewrite_rows
 from unseat.sql.rewrites.rows.floats import FLOATS, tolerances
-from unseat.sql.rewrites.rows.same_rows import judge
+from unseat.sql.rewrites.rows.same_rows import Comparison, judge
 from unseat.sql.rewrites.rows.tie_breaks import break_ties
 from unseat.sql.rewrites.search.generation.databases import Record, Tables, without
 from unseat.sql.rewrites.search.generation.pools import as_literal
@@ -59,9 +59,12 @@ class Trials:
         space: DatabaseSpace,
         statements: Sequence[Any],
         columns: Columns,
+        prefix: str = "unseat",
     ) -> None:
+        """`prefix` starts the names of its prepared statements."""
+        self._prefix = prefix
         self._session, self.space = session, space
-        self._statements, self._columns = statements, columns
+        self.statements, self._columns = statements, columns
         kinds = [kind for _, kind in columns]
         sizes = [10.0 for kind in kinds if kind in FLOATS]
         self._tolerances = tolerances(kinds, tuple(statements), sizes)
@@ -71,21 +74,26 @@ class Trials:
         self._runs: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
 
+    def of(self, statements: Iterable[Any]) -> "Trials":
+        """For two other queries on the same databases."""
+        return Trials(self._session, self.space, [*statements], self._columns, f"{self._prefix}_2")
+
     @contextmanager
     def prepared(self) -> Iterator[Self]:
         """Each query is planned once, for all the databases."""
-        original, rewrite = (with_parameters(s, self.space.parameters) for s in self._statements)
+        original, rewrite = (with_parameters(s, self.space.parameters) for s in self.statements)
         queries = {
-            "unseat_original": original_rows(original, self._columns, SALT),
-            "unseat_rewrite": rewrite_rows(sql_of(break_ties(rewrite, SALT)), self._columns),
+            "original": original_rows(original, self._columns, SALT),
+            "rewrite": rewrite_rows(sql_of(break_ties(rewrite, SALT)), self._columns),
         }
         if self._constraints:
-            queries["unseat_broken"] = violations(self._constraints)
+            queries["broken"] = violations(self._constraints)
         with ExitStack() as stack:
             for name, query in queries.items():
-                sql = on_each_database(self.space, query, numbered=name == "unseat_broken")
-                stack.enter_context(self._session.prepared(name, sql))
-                self._session.run(f"EXECUTE {name}('[]')")  # some faults show only in planning
+                sql = on_each_database(self.space, query, numbered=name == "broken")
+                stack.enter_context(self._session.prepared(f"{self._prefix}_{name}", sql))
+                # Some faults show only in planning.
+                self._session.run(f"EXECUTE {self._prefix}_{name}('[]')")
             yield self
 
     def legal(self, databases: list[Tables], *, repair: bool = True) -> list[Tables]:
@@ -95,7 +103,7 @@ class Trials:
         done: dict[int, Tables] = {}
         pending = dict(enumerate(databases))
         for attempt in range(_REPAIRS if repair else 1):
-            found = self._run("unseat_broken", [Trial(tables, 0) for tables in pending.values()])
+            found = self._run("broken", [Trial(tables, 0) for tables in pending.values()])
             checked, pending = pending, {}
             for (position, tables), broken in zip(checked.items(), found, strict=True):
                 if not broken:
@@ -105,18 +113,20 @@ class Trials:
         return [done[position] for position in sorted(done)]
 
     def run(self, trials: list[Trial]) -> list[Trial]:
-        for trial, result in zip(trials, self._rows("unseat_original", trials), strict=True):
+        for trial, result in zip(trials, self._rows("original", trials), strict=True):
             trial.original = result
         answered = [trial for trial in trials if not isinstance(trial.original, Rejected)]
-        for trial, result in zip(answered, self._rows("unseat_rewrite", answered), strict=True):
+        for trial, result in zip(answered, self._rows("rewrite", answered), strict=True):
             trial.rewrite = result
         return trials
 
     def differs(self, trial: Trial) -> bool:
         if isinstance(trial.original, Rejected) or isinstance(trial.rewrite, Rejected):
             return not isinstance(trial.original, Rejected)
-        comparison = judge(iter(trial.original), iter(trial.rewrite), self._tolerances)
-        return comparison.verdict == "different"
+        return self.compare(trial.original, trial.rewrite).verdict == "different"
+
+    def compare(self, original: list[Row], rewrite: list[Row]) -> Comparison:
+        return judge(iter(original), iter(rewrite), self._tolerances)
 
     def first_certain(self, trials: list[Trial]) -> Trial | None:
         """The first on which the original leaves nothing to chance."""
@@ -133,7 +143,7 @@ class Trials:
         return {table: self._rng.sample(rows, len(rows)) for table, rows in tables.items()}
 
     def _outcomes(self, trials: list[Trial]) -> list[Hashable]:
-        return [Trial({}, None, result).outcome for result in self._rows("unseat_original", trials)]
+        return [Trial({}, None, result).outcome for result in self._rows("original", trials)]
 
     def _repaired(self, tables: Tables, broken: list[Any], may_change: bool) -> Tables:
         """A row that fails a CHECK gets values that pass it. Any other is deleted."""
@@ -171,7 +181,7 @@ class Trials:
         if len(trials) > 1 and self._failures[name] > self._runs[name] / 8 > 1:
             return [result for trial in trials for result in self._run(name, [trial])]
         try:
-            rows = self._session.run(f"EXECUTE {name}({as_literal(sent)})")
+            rows = self._session.run(f"EXECUTE {self._prefix}_{name}({as_literal(sent)})")
         except Rejected as error:
             if len(trials) == 1:
                 self._failures[name] += 1

@@ -9,9 +9,8 @@ from unseat.limits import MAX_SCORE_BYTES
 from unseat.plurals import many
 from unseat.sql.rewrites.search.binding import ENDLESS
 from unseat.sql.rewrites.search.generation.literals import INTEGERS
-from unseat.sql.rewrites.search.generation.space import DatabaseSpace
 from unseat.sql.rewrites.search.schema import ColumnSchema
-from unseat.sql.rewrites.search.trials import Result, Trial
+from unseat.sql.rewrites.search.trials import Result, Trial, Trials
 from unseat.sql.rewrites.syntax import literal
 from unseat.sql.target.session import Rejected
 
@@ -30,8 +29,8 @@ class Counterexample(TypedDict):
     safe_if: list[str]
 
 
-def describe(space: DatabaseSpace, trial: Trial, safe_if: list[str]) -> Counterexample:
-    tables, columns = {}, {}
+def describe(trials: Trials, trial: Trial, safe_if: list[str]) -> Counterexample:
+    space, tables, columns = trials.space, {}, {}
     for table in space.parents_first[1:]:  # the first holds the parameters
         stored = [column for column in table.columns.values() if not column.generated]
         rows = trial.tables[table]
@@ -43,12 +42,15 @@ def describe(space: DatabaseSpace, trial: Trial, safe_if: list[str]) -> Countere
             columns[table.name] = [c.name for c in stored if c in space.used or c.name in keys]
     [given] = trial.tables[space.parameters]
     by_chance = ", as its plan may choose" if trial.salt is not None else ""
+    where, before, after = "", trial.original, trial.rewrite
+    if isinstance(before, list) and isinstance(after, list) and before[_ROWS_SHOWN:]:
+        where = f"; {trials.compare(before, after).reason}"  # which the first rows may not show
     return Counterexample(
         tables=tables,
         columns=columns,
         parameters=[_typed(c, given[name]) for name, c in space.parameters.columns.items()],
         original=_result(trial.original),
-        rewrite=_result(trial.rewrite) + by_chance,
+        rewrite=_result(trial.rewrite) + by_chance + where,
         safe_if=safe_if,
     )
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from unseat.sql.rewrites.search.generation.databases import Drawer, Tables, size_of, without
+from unseat.sql.rewrites.search.generation.growth import add_copies, ways_to_copy
 from unseat.sql.rewrites.search.generation.pools import Value
 from unseat.sql.rewrites.search.generation.space import DatabaseSpace
 from unseat.sql.rewrites.search.generation.witnesses import add_witness
@@ -14,13 +15,16 @@ from unseat.sql.rewrites.search.schema import ColumnSchema
 
 #: The highest LIMIT, count or rank that a generated database is made to exceed.
 LARGEST_SIZE = 1000
+#: One that many of them exceed.
+USUAL_SIZE = 12
 _MOST_ROWS = 4000
 #: Large databases are slow to run and to shrink, so this many small ones come first.
 _SMALL_FIRST = 450
 
 
 class Generator:
-    def __init__(self, space: DatabaseSpace, rng: random.Random) -> None:
+    def __init__(self, space: DatabaseSpace, rng: random.Random, sizes: list[int] | None) -> None:
+        """`sizes` take the place of the queries' own."""
         self._space, self._rng = space, rng
         #: Databases on which the original gave a result that no earlier one gave.
         self._useful: list[Tables] = []
@@ -45,15 +49,18 @@ class Generator:
         suspects += [column for column, _, _ in (ours - theirs) + (theirs - ours)]
         #: The columns that the two queries treat differently.
         self._suspects = [column for column in suspects if column in space.pools]
+        self._counted = {column for column, _, distinct in ours + theirs if distinct}
         self._tested = {
             space.related.leader(column)
             for outline in space.outlines
             for predicate in outline.predicates
             for column in predicate.columns
         }
-        sizes = sorted({n for o in space.outlines for n in o.sizes if 0 < n <= LARGEST_SIZE})
+        sizes = sizes or sorted(
+            {n for o in space.outlines for n in o.sizes if 0 < n <= LARGEST_SIZE}
+        )
         #: Large databases are slow, so a LIMIT that both queries have is tried less.
-        self._sizes = [n for n in sizes if n <= 12 or n not in first.limits & second.limits]
+        self._sizes = [n for n in sizes if n <= USUAL_SIZE or n not in first.limits & second.limits]
         self._shared_sizes = [n for n in sizes if n <= 25]
 
     def empty(self) -> Tables:
@@ -90,11 +97,24 @@ class Generator:
             self._grow(drawer, rng.choice(self._shared_sizes))
         elif (
             size
-            and (size <= 12 or self._drawn > _SMALL_FIRST // 3)
+            and (size <= USUAL_SIZE or self._drawn > _SMALL_FIRST // 3)
             and rng.random() < min(0.15, 3 / size + 0.02)
         ):
             self._grow(drawer, size)
         return drawer.finish()
+
+    def enlarged(self, tables: Tables, extras: list[int]) -> Iterator[Tables]:
+        """With one row, or all of them, copied as often as one of `extras` says."""
+        ways = [(way, n) for way in ways_to_copy(self._space, tables) for n in extras]
+        self._rng.shuffle(ways)
+        for (table, row, stepped, step), extra in ways:
+            drawer = Drawer(self._space, self._rng, tables)
+            add_copies(drawer, table, row, extra, stepped, step)
+            yield drawer.finish()
+            if self._rng.random() < 0.3:
+                drawer = Drawer(self._space, self._rng, tables)
+                self._copy_all(drawer, extra)
+                yield drawer.finish()
 
     def _add_witness(self, drawer: Drawer) -> None:
         add_witness(drawer, self._rng.choice(self._space.outlines))
@@ -185,5 +205,12 @@ class Generator:
 
     def _grow(self, drawer: Drawer, size: int) -> None:
         """To about `size` rows or groups."""
-        grow = self._rng.choice((self._copy_row, self._copy_all))
+        grow = self._rng.choice((self._copy_row, self._copy_all, self._copy_in_steps))
         grow(drawer, max(1, size + self._rng.choice((-2, -1, 0, 1))))
+
+    def _copy_in_steps(self, drawer: Drawer, times: int) -> None:
+        ways = list(ways_to_copy(self._space, drawer.tables))
+        counted = [way for way in ways if self._counted.intersection(way[2])]
+        if ways:
+            table, row, stepped, step = self._rng.choice(counted or ways)
+            add_copies(drawer, table, row, times, stepped, step)

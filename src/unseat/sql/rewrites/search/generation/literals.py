@@ -91,6 +91,21 @@ def nth_value(column: ColumnSchema, n: int) -> str | None:
     return f"k{n}" if column.base in _TEXTS else None
 
 
+def stepped_value(column: ColumnSchema, value: str | None, steps: int) -> str | None:
+    """The value some steps away from another, if the type has such steps."""
+    if value is None or column.is_array:
+        return None
+    with suppress(InvalidOperation, ValueError, OverflowError):
+        if column.base in _NUMBERS:
+            return f"{Decimal(value) + steps:f}"
+        if column.base in _MOMENTS:
+            step = timedelta(days=1) if column.base == "date" else timedelta(seconds=1)
+            moment = datetime.fromisoformat(value) + steps * step
+            return str(moment.date() if column.base == "date" else moment)
+    longer = f"{value}{abs(steps):04}"
+    return longer if column.base in _TEXTS and not 0 < column.typmod < len(longer) + 4 else None
+
+
 def formatted_texts(column: ColumnSchema) -> list[str]:
     """For a text column whose CHECK wants an address, a code or a certain length."""
     if column.base not in _TEXTS or column.is_array:
