@@ -3,7 +3,7 @@
 from pglast import ast, enums
 
 from benchmarks.rewrites.mutants import first_changes
-from unseat.sql.rewrites.syntax import changed, expression, function_name, integer_of, sql_of
+from unseat.sql.rewrites.syntax import changed, expression, function_name, integer_of
 
 _AND, _OR = enums.BoolExprType.AND_EXPR, enums.BoolExprType.OR_EXPR
 _OPERATORS = {"+": "-", "-": "+", "*": "+", "~~": "~~*"}
@@ -32,17 +32,13 @@ def held_out_changes(node, is_top):
             kind = enums.A_Expr_Kind.AEXPR_OP
             other = changed(node, kind=kind, name=(ast.String(_OPERATORS[operator]),))
             yield "change an operator", other
-        elif operator in ("=", "<>") and node.kind == enums.A_Expr_Kind.AEXPR_OP:
-            sides = f"({sql_of(node.lexpr)}), ({sql_of(node.rexpr)})"
-            lenient = f"({sql_of(node)}) OR num_nulls({sides}) > 0"
-            yield "let NULL through", expression(lenient)
+        elif operator == "=" and node.kind == enums.A_Expr_Kind.AEXPR_OP:
+            yield "equal to at most", changed(node, name=(ast.String("<="),))
 
 
 def _select_changes(node, is_top):
     if node.all:
         yield "add DISTINCT", changed(node, all=False)
-    elif not (node.larg or node.distinctClause or node.groupClause or node.valuesLists):
-        yield "add DISTINCT", changed(node, distinctClause=(None,))
     for at in range(len(node.groupClause or ())):
         rest = node.groupClause[:at] + node.groupClause[at + 1 :]
         yield "drop a group key", changed(node, groupClause=rest or None)

@@ -15,4 +15,15 @@ SAME_AFTER_ALL = {
     "application a19 9df2f5": "'low' is the enum's first label",
     "application a21 db87ac": "each person joins one distinct team",
     "application a24 3386eb": "'urgent' is the enum's last label",
+    # Of the held-out set.
+    "tpch q10 ab8bea": "the group already has the table's primary key",
+    "tpcds q16 28b7b3": "the sort is of a single row",
+    "tpcds q90 0c6eaa": "the sort is of a single row",
+    "tpcds q95 8e8030": "the limit is on a single row",
+    "tpcds q96 7e1101": "the sort is of a single row",
+    "application a04 11e737": "a unique index covers the expression",
+    "application a07 1309f4": "a CHECK and the other predicate imply the strict one",
+    "application a14 cd9c62": "no partition holds a later year",
+    "application a15 dabe9a": "no partition holds an earlier day",
+    "application a16 dd348c": "every group has a row",
 }

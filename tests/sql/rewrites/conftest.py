@@ -18,7 +18,9 @@ ORDERS = """
         "Key" citext PRIMARY KEY, "it's" char(2), during int4range, uid uuid UNIQUE,
         EXCLUDE USING gist (during WITH &&));
     INSERT INTO "Odd Names" VALUES ('a', 'x', '[1,2)');
-    CREATE TABLE animals (legs int);
+    CREATE EXTENSION hstore;
+    CREATE EXTENSION ltree;
+    CREATE TABLE animals (legs int, moves text[], traits hstore, taxon ltree);
     CREATE TABLE birds (wings int) INHERITS (animals);
     INSERT INTO animals VALUES (4);
     CREATE FUNCTION spent_on(bigint) RETURNS bigint STABLE LANGUAGE sql

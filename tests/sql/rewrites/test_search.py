@@ -64,6 +64,22 @@ WRONG = [
         "SELECT length(status) FROM orders WHERE status LIKE 'p%d'",
         "SELECT octet_length(status) FROM orders WHERE status LIKE 'p%d'",
     ),
+    (
+        """SELECT id FROM tickets WHERE fields -> 'via' ->> 'app' = 'ios'""",
+        """SELECT id FROM tickets WHERE fields -> 'via' = '{"app": "ios"}'""",
+    ),
+    (
+        "SELECT legs FROM animals WHERE 'a' = ANY (moves)",
+        "SELECT legs FROM animals, unnest(moves) AS m WHERE m = 'a'",
+    ),
+    (
+        "SELECT legs FROM animals WHERE traits ? 'fur'",
+        "SELECT legs FROM animals WHERE traits -> 'fur' IS NOT NULL",
+    ),
+    (
+        "SELECT legs FROM animals WHERE taxon <@ 'aves'",
+        "SELECT legs FROM animals WHERE taxon::text LIKE 'aves%'",
+    ),
     ("SELECT legs FROM animals", "SELECT legs FROM ONLY animals"),
     ("""SELECT "Key" FROM "Odd Names" WHERE "it's" <> 'y' """, 'SELECT "Key" FROM "Odd Names"'),
 ]

@@ -31,6 +31,7 @@ _PLAIN_BY_KIND = [
     ({"interval"}, ["1 day", "1 hour", "0", "1 month", "-1 day"]),
     ({"json", "jsonb"}, ["{}", '{"a": 1}', '{"a": "b"}', "[]", "[1]", "null"]),
     ({"time", "timetz"}, ["00:00", "12:00", "12:00:01", "23:59:59"]),
+    ({"hstore"}, ["", "a=>1", "a=>NULL"]),
     ({"inet", "cidr"}, ["10.0.0.1", "10.0.0.2", "10.0.0.0/8", "::1"]),
     ({"int4range", "int8range", "numrange"}, ["[1,3)", "[2,5)", "[3,4)", "empty"]),
     (
@@ -39,6 +40,8 @@ _PLAIN_BY_KIND = [
     ),
 ]
 _PLAIN = {name: values for names, values in _PLAIN_BY_KIND for name in names}
+#: What a constant may be part of, in a type that has keys or paths.
+_FORMS = {"hstore": ["{}=>1", "{}=>NULL"], "ltree": ["{}", "{}.a", "{}x"]}
 #: One of these suits most other types.
 _ANY = ["a", "b", "1", "0", "(0,0)", "(1,2)", "<a/>", "08:00:2b:01:02:03", "{}"]
 
@@ -69,6 +72,8 @@ def values_near(column: ColumnSchema, constants: Sequence[Constant]) -> list[str
         values = [near for text in texts for near in _texts_near(text)]
     elif column.base in ("json", "jsonb"):
         values = list(_documents_near(texts))
+    elif column.base in _FORMS:
+        values = [form.format(text) for text in texts for form in _FORMS[column.base]]
     else:
         values = [constant.text for constant in constants] if column.base != "bool" else []
     values = _fitting(column, list(dict.fromkeys(values)))
@@ -206,6 +211,7 @@ def _documents_near(texts: Sequence[str]) -> Iterator[str]:
     """The constants that are documents, and objects with the others as their keys and values."""
     words = [text for text in texts if not text.startswith(("{", "["))][:6]
     scalars: list[object] = [*words, None, 1, 10, "a"]
+    objects: list[object] = []
     for text in texts:
         try:
             parsed = json.loads(text)
@@ -215,7 +221,8 @@ def _documents_near(texts: Sequence[str]) -> Iterator[str]:
             continue
         yield text
         if isinstance(parsed, dict):
-            yield json.dumps(parsed | {"z": 1})
+            objects += [parsed, parsed | {"z": 1}]
+            yield json.dumps(objects[-1])
             for key, value in parsed.items():
                 yield from (json.dumps({key: v}) for v in (str(value), [value], None))
         elif type(parsed) is int:
@@ -223,6 +230,7 @@ def _documents_near(texts: Sequence[str]) -> Iterator[str]:
         else:
             scalars.append(parsed)
     keys = [word for word in words if not word.isdigit()]
+    yield from (json.dumps({key: inner}) for key in keys[:3] for inner in objects[:4])
     yield from (json.dumps({key: v}) for key in keys for v in scalars if v != key)
     for outer, inner in itertools.permutations(keys[:3], 2):
         yield from (json.dumps({outer: {inner: value}}) for value in scalars[:3])
@@ -231,5 +239,6 @@ def _documents_near(texts: Sequence[str]) -> Iterator[str]:
 
 def _arrays(elements: Sequence[str]) -> list[str]:
     items = [json.dumps(element, ensure_ascii=False) for element in elements]
-    lists = [[item] for item in items] + [items[:2], items[1::-1], [*items[:1], "NULL"], []]
+    lists = [[item] for item in items] + [items[:2], items[1::-1], items[:1] * 2]
+    lists += [[*items[:1], "NULL"], []]
     return ["{" + ",".join(listed) + "}" for listed in lists]
