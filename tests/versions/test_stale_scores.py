@@ -225,6 +225,28 @@ def test_a_file_that_changes_and_changes_back_leaves_no_score(client, project, n
     assert (values(again), again.counts.cached) == ([6], 1)
 
 
+def test_a_file_that_one_slot_has_read_is_no_programs_output_in_another(fleet, project, name):
+    body = textwrap.dedent("""\
+        time.sleep(0.05)  # so that each candidate is worth a slot
+        if c == 0:
+            return 0  # which leaves a context that lists no input
+        if c == 2:
+            subprocess.run(["true"])
+        meet(c)
+        return c * int((HERE / "k.txt").read_text())
+    """)
+    project.write(scorer_of(body, WAITING) | {"k.txt": "1"})
+    with fleet.connect(workers=2) as client:
+        study = client.study(name, project.scorer, name)
+        study.submit([0]).wait()
+        round = study.submit([1, 2])
+        wait_until((project.path.parent / "at-2").exists)
+        project.write({"../go-1": ""})
+        wait_until(lambda: round.progress().counts.measured == 1)
+        project.write({"k.txt": "100", "../go-2": ""})
+        assert values(round.wait()) == [100, 200]
+
+
 def test_a_module_imported_late_is_the_one_that_was_hashed(client, project, name):
     project.write(scorer_of("meet(1)\nimport helper\nreturn helper.K", WAITING))
     round = client.study(name, project.write({"helper.py": "K = 1"}).scorer).submit([0])

@@ -87,19 +87,19 @@ class InputGuard:
 
     def begin(self) -> None:
         """Refuse a context that this worker's files do not fit, before anything is measured."""
-        if self._round.state == "scoring" and self._round.is_context_plain:
-            return
         shared, key = self._shared, (self._round.id, self._round.pins, self._round.state)
+        inputs = self._inputs()
         if (known := shared.rounds.get(key)) is None:
-            age = self._database.autocommit(lineage_of, self._round).reset_age
-            known = _Known(self._enter(), -1 if age is None else time.monotonic() - age)
-            self._listed, inputs = known.inputs, self._inputs()
+            known = self._look_up()
+            self._listed = known.inputs
             files = (
                 name for name, row in self._listed.items() if row.digest and not _is_note(name)
             )
             self._compare({n: inputs.digest(n) for n in files if not self._is_written(n)})
             with shared.lock:
-                shared.rounds = dict(list(shared.rounds.items())[-_ROUNDS_KEPT:]) | {key: known}
+                shared.rounds = dict(list(shared.rounds.items())[-_ROUNDS_KEPT:])
+                known = shared.rounds.setdefault(key, known)
+        # The same dict for all of the worker's slots, so each sees what the others add to it.
         self._listed = known.inputs
         if self._member.process.inputs.began < known.reset_at:
             self._member.restart(self._service)  # it may hold the very thing that had gone stale
@@ -174,6 +174,12 @@ class InputGuard:
                     "round. Make them alike."
                 )
         raise Drifted(f"{what} changed during the round.")
+
+    def _look_up(self) -> _Known:
+        if self._round.state == "scoring" and self._round.is_context_plain:
+            return _Known({}, -1)
+        age = self._database.autocommit(lineage_of, self._round).reset_age
+        return _Known(self._enter(), -1 if age is None else time.monotonic() - age)
 
     def _enter(self) -> dict[str, InputRow]:
         if not self._is_tracked or self._round.state == "pinning":
