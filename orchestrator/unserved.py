@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from unseat.core.identity.names import bundle_in
-from unseat.core.tracking.inputs import spoken, spoken_list
+from unseat.core.tracking.inputs import display_name, join_names
 from unseat.registry import BUILT_INS, FOR_COMMANDS, FOR_TARGETS
 from unseat.store.cache.versions import differing_files
 from unseat.store.database import Connection
@@ -34,7 +34,7 @@ def why_unserved(connection: Connection, round: RoundSpec, workers: Sequence[Wor
     is_replaced = bool(versions - {round.version})
     verb = f"{_GONE} Or restart a worker with that version" if is_replaced else " Start one"
     files = differing_files(connection, round.scorer, round.version, *versions)
-    differ = f" Their copy of {spoken_list(files)} differs." if files else ""
+    differ = f" Their copy of {join_names(files)} differs." if files else ""
     ship = "" if round.scorer in BUILT_INS else _SHIP
     return f"{nobody} {describe_fleet(workers)}{differ}{ship}{verb}: {worker_command(round)}"
 
@@ -51,7 +51,7 @@ def fleet_differences(connection: Connection, workers: Sequence[WorkerRow]) -> l
             files = differing_files(connection, scorer, *versions)
             found.append(
                 f"{scorer} is served as versions {', '.join(sorted(versions))}"
-                + (f", which differ in {spoken_list(files)}" if files else "")
+                + (f", which differ in {join_names(files)}" if files else "")
                 + ", and each takes only its own rounds. Restart the older workers once their "
                 "rounds have ended."
             )
@@ -60,8 +60,8 @@ def fleet_differences(connection: Connection, workers: Sequence[WorkerRow]) -> l
             for name, digest in served.get("inputs", {}).items():
                 states[served["version"], name][digest] = served["worker"]
         found += [
-            f"{spoken(name)}, which {scorer} reads, differs between "
-            f"{spoken_list(holders.values())}. They share no round until their copies are alike."
+            f"{display_name(name)}, which {scorer} reads, differs between "
+            f"{join_names(holders.values())}. They share no round until their copies are alike."
             for (_, name), holders in states.items()
             if len(holders) > 1
         ]

@@ -110,16 +110,16 @@ def _decide_noisy(
             return Decision(_why_not(best, held, title, round), rival.ref)
         return Decision("Its leaders are being measured afresh.", final=final)
     entries = (get_entry(connection, EntryRef(round.id, at)) for at in round.finalists or [0])
-    standing = {e.position: (e, rule.apply(e.score)) for e in entries if e and e.score}
+    measured_again = {e.position: (e, rule.apply(e.score)) for e in entries if e and e.score}
     finalists = [
         (position, score, load_pairs(entry.samples) if entry.key != rival.key else [])
-        for position, (entry, score) in standing.items()
+        for position, (entry, score) in measured_again.items()
         if score.feasible
     ]
     if not finalists:
         return Decision("No leader was feasible when it was measured afresh.", rival.ref)
     position, evidence, is_promoted = confirmed(finalists, held, rule, round.submitted)
-    entry, score = standing[position]
+    entry, score = measured_again[position]
     pairs = len(load_pairs(entry.samples))
     measured = f"{evidence.gain:+.4g} ± {evidence.noise:.2g} over {pairs} paired repeats"
     if is_promoted:

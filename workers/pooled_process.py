@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from unseat.core.identity.names import ScorerIdentity
-from unseat.core.tracking.inputs import spoken_list
+from unseat.core.tracking.inputs import join_names
 from unseat.errors import UnseatError
 from unseat.settings import Timings
 from unseat.workers.health import WorkerUnfit
@@ -53,7 +53,7 @@ class PooledProcess:
         if identity != service.identity:
             self.process.stop()
             files = service.identity.files_unlike(identity)
-            cause = f"{spoken_list(files)} changed, so " if files else ""
+            cause = f"{join_names(files)} changed, so " if files else ""
             raise ScorerChanged(f"{cause}it now loads as {identity}")
 
     def restart(self, service: ServedScorer) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 from unseat.core.identity.imports import forget_imports
 from unseat.core.identity.names import ScorerIdentity
-from unseat.core.tracking.inputs import spoken_list
+from unseat.core.tracking.inputs import join_names
 from unseat.errors import InputError, UnseatError
 from unseat.orchestrator.embedded_worker.output import OutputRelay
 from unseat.registry import BUILT_INS
@@ -118,7 +118,7 @@ class EmbeddedWorker:
         requested, self._requested = self._requested, []
         for scorer, bundle in requested:
             if files := scorer.changed_files():  # that version cannot be loaded any more
-                self._retired[scorer.name, scorer.version] = f"{spoken_list(files)} changed."
+                self._retired[scorer.name, scorer.version] = f"{join_names(files)} changed."
             else:
                 self._requested.append((scorer, bundle))
                 self._ask_for(scorer, bundle)
@@ -176,7 +176,7 @@ def _check_same(wanted: ScorerIdentity, loaded: ScorerIdentity) -> None:
     if (wanted.name, wanted.version) != (loaded.name, loaded.version):
         files = wanted.files_unlike(loaded)
         raise InputError(
-            (f"{spoken_list(files)} changed. " if files else "")
+            (f"{join_names(files)} changed. " if files else "")
             + f"This process has the scorer {wanted}, but its file loads as {loaded}. If the file "
             "was edited, import it again. If the scorer holds values that change, pin its version "
             "with unseat.scorer(version=...)."

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from unseat.core.identity.names import ScorerIdentity
-from unseat.core.tracking.inputs import Inputs, spoken, spoken_list
+from unseat.core.tracking.inputs import Inputs, display_name, join_names
 from unseat.errors import Drifted, UnseatError
 from unseat.registry import BUILT_INS
 from unseat.store.cache import contexts
@@ -120,7 +120,7 @@ class InputGuard:
         """Call it after results are read, and before they are stored."""
         inputs = self._inputs()
         if declared := inputs.changed_declared():
-            raise Drifted(f"{spoken_list(declared)} changed during the round.")
+            raise Drifted(f"{join_names(declared)} changed during the round.")
         if not self._is_tracked:
             return
         for name in inputs.made.keys() & self._listed.keys():
@@ -146,9 +146,9 @@ class InputGuard:
         self._listed |= self._enter()
         written = self._shared.written()
         inputs.disown(n for n in changed if self._is_output(n) or inputs.is_among(n, written))
-        if rest := [spoken(name) for name in changed if name in inputs.read]:
+        if rest := [display_name(name) for name in changed if name in inputs.read]:
             raise Drifted(
-                f"{spoken_list(rest)} changed during the round. If a program or a C library "
+                f"{join_names(rest)} changed during the round. If a program or a C library "
                 "writes that for the scorer, have it write in the folder UNSEAT_SCRATCH."
             )
 
@@ -161,7 +161,7 @@ class InputGuard:
         }
         if not differing:
             return
-        what = spoken_list([spoken(name) for name in differing])
+        what = join_names([display_name(name) for name in differing])
         vouching = {row.worker_id for row in differing.values()}
         for worker in self._database.autocommit(live_workers):
             if (

@@ -128,7 +128,7 @@ class Inputs:
             return ABSENT
 
 
-def spoken(name: str) -> str:
+def display_name(name: str) -> str:
     """An input's name, for a message."""
     kind, _, what = name.partition(":")
     if kind == "note":
@@ -137,7 +137,7 @@ def spoken(name: str) -> str:
     return f"the list of {what}" if kind == "list" else what
 
 
-def spoken_list(names: Iterable[str]) -> str:
+def join_names(names: Iterable[str]) -> str:
     *first, last = distinct = sorted(set(names))
     if len(distinct) > _MOST_NAMED:
         first, last = distinct[:_MOST_NAMED], f"{len(distinct) - _MOST_NAMED:,} more"

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from unseat.core.tracking.inputs import spoken, spoken_list
+from unseat.core.tracking.inputs import display_name, join_names
 from unseat.store.cache.contexts import SeenInputs
 from unseat.store.cache.versions import differing_files, lineage_of
 from unseat.store.database import Connection
@@ -53,8 +53,8 @@ def explain_change(
     query = "SELECT name, digest FROM context_inputs WHERE context_id = %s AND digest IS NOT NULL"
     for text, digest in connection.execute(query, (old.id,)) if seen else ():
         if seen and seen.digests.get(name := json.loads(text), digest) != digest:
-            changed.append(spoken(name))
+            changed.append(display_name(name))
     if not changed and old.generation != new.generation:
         return "--fresh hid the earlier Scores"
     other = "the fingerprint" if old.fingerprint != new.fingerprint else "what the scorer reads"
-    return f"{spoken_list(changed or [other])} changed"
+    return f"{join_names(changed or [other])} changed"
