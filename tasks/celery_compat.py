@@ -1,9 +1,10 @@
-"""Every use of Celery's internals. `pyproject.toml` caps its version for this.
+"""Every use of the internals of Celery's worker. `pyproject.toml` caps its version for this.
 
 Most of it decides which messages a worker takes, and when: never one that it has no room for.
 """
 
 import contextlib
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -133,6 +134,8 @@ def _gather_events(consumer: Any, on_event: Callable[[], None]) -> None:
         on_event()
 
     consumer.event_dispatcher.on_send_buffered = plan
+    # The event that fills the buffer would be sent at once, with no call of `plan`.
+    consumer.event_dispatcher.buffer_limit = math.inf
 
 
 def _follow_queues(consumer: Any, worker: Worker) -> None:
