@@ -47,8 +47,9 @@ def get_blob(connection: Connection, digest: str) -> bytes:
 
 def put_blobs(connection: Connection, blobs: Mapping[str, bytes]) -> None:
     """Send only those that the store lacks. The caller holds off pruning."""
+    # The subquery hides the array's length, to keep one plan. Postgres 13 has no string_to_table.
     query = """
-        SELECT wanted FROM string_to_table(%s, ' ') wanted
+        SELECT wanted FROM unnest((SELECT string_to_array(%s, ' '))) wanted
         WHERE NOT EXISTS (SELECT FROM blobs WHERE digest = wanted OFFSET 0)
     """
     for (digest,) in connection.execute(query, (" ".join(sorted(blobs)),)).fetchall():
