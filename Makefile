@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 USER_EXTRAS := models optuna pandas parquet style
 
 define quick-suite
-cd tests && ../$(1)/bin/python -m support.programs
+cd tests && "$(CURDIR)/$(1)/bin/python" -m support.programs
 $(1)/bin/python -m pytest --numprocesses 3 --dist loadfile -ra $(ARGS)
 endef
 

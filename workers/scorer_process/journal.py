@@ -25,6 +25,9 @@ from unseat.errors import Drifted, Pruned, Retry, UnseatError
 _LONGEST_REASON = 2000
 _LONGEST_TRACEBACK = 20_000
 
+# From Python 3.15 the first call imports a module, which a process out of descriptors cannot do.
+traceback.format_exception(Exception())
+
 
 def start_line(whose: str = "candidate") -> str:
     return f"start\t{monotonic_ns()}\t{whose}\n"
