@@ -150,11 +150,6 @@ def _with_code(identity: ScorerIdentity, project: Project) -> Project:
         project.add_file(Path(home))
     elif home:
         project.add_import(home)
-    elif identity.pickled:
-        from unseat.core.shipping.pickled import imports_of
-
-        for name in imports_of(identity.pickled):
-            project.add_import(name)
     return project
 
 

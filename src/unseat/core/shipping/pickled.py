@@ -75,11 +75,6 @@ def unpickle_scorer(text: str, root: Path) -> tuple[Callable[..., Any], str, str
     return function, sent.name, sent.version(project), project
 
 
-def imports_of(text: str) -> list[str]:
-    sent: PickledScorer = pickle.loads(base64.b64decode(text))
-    return sent.imports
-
-
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         # Pickle would look it up by name, which the worker has only for a module that it imports.
