@@ -2,32 +2,28 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 from unseat.core.decorator import options_of
 from unseat.core.encoding import decode
-from unseat.core.identity.names import ScorerIdentity, bundle_in, examine, queue_name
-from unseat.core.identity.project import Project
+from unseat.core.identity.names import ScorerIdentity
 from unseat.core.score import Scored
-from unseat.core.shipping.bundles import pack_bundle
 from unseat.errors import InputError
 from unseat.limits import MAX_STUDY_NAME
 from unseat.orchestrator.analysis import holdout
 from unseat.orchestrator.analysis.holdout import HoldoutResult
 from unseat.orchestrator.analysis.verify import Verification, verify_study
 from unseat.orchestrator.dataframe import to_dataframe
-from unseat.orchestrator.loop.resume import rounds_of_run
+from unseat.orchestrator.earlier_round import config_like, examine_for, left_to_retry, spec_like
 from unseat.orchestrator.measurement import Measurement, find_measurement
 from unseat.orchestrator.results import Entry, RoundResult, entry_of, ranked_pair
 from unseat.orchestrator.round import Round
 from unseat.orchestrator.session import ClientSession
-from unseat.orchestrator.study_config import NO_BASELINE, StudyConfig, scorer_function
+from unseat.orchestrator.study_config import StudyConfig, scorer_function
 from unseat.orchestrator.submit import open_round
-from unseat.store.cache.memos import get_blob, put_blobs
-from unseat.store.records import EntryRef, RoundRow, RoundSpec, StudyRow
+from unseat.store.records import RoundRow, RoundSpec, StudyRow
 from unseat.store.rounds import history
 from unseat.store.rounds.submission import join_round
 
@@ -87,7 +83,7 @@ class StoredStudy:
         earlier = [r for r in open_rounds if r.queue == latest.queue and r.id != latest.id]
         scorer = scorer or self._own_scorer()
         if scorer is not None and (earlier or latest.is_open):
-            identity = _examine_for(latest, scorer_function(scorer))[0]
+            identity = examine_for(latest, scorer_function(scorer))[0]
             if identity.name != latest.scorer or latest.version not in (
                 identity.version,
                 identity.former,
@@ -129,19 +125,7 @@ class StoredStudy:
             raise InputError(
                 f"Round {last.number} of {self.name!r} is open. Wait for it or cancel it first."
             )
-        baseline, incumbent = (
-            None
-            if position is None
-            else database.autocommit(history.get_entry, EntryRef(last.id, position))
-            for position in (last.baseline_position, last.incumbent_position)
-        )
-        # Challengers that were never compared come along; the cache has their Scores.
-        compared = last.state == "decided" and all(e.score for e in (baseline, incumbent) if e)
-        rows = history.stream_entries(database, last, "unscored" if compared else "all")
-        if run := rounds_of_run(last, self._round_rows()):
-            earlier = (r for r in run if r.failed and r.id != last.id and not r.is_open)
-            failed = [row for r in earlier for row in history.stream_entries(database, r, "failed")]
-            rows = iter({row.key: row for row in [*failed, *rows]}.values())
+        rows, baseline = left_to_retry(database, last)
         spec, identity = self.spec_like(last, scorer or self._own_scorer())
         options = spec.options.with_limits(timeout=timeout, max_concurrency=max_concurrency)
         options = replace(options, pruner=None)
@@ -237,39 +221,13 @@ class StoredStudy:
     def spec_like(
         self, round: RoundRow, scorer: Callable[..., Any] | str | None
     ) -> tuple[RoundSpec, ScorerIdentity | None]:
-        """An earlier round's spec, for `scorer` as it is now if one is given."""
-        spec = RoundSpec(**{field.name: getattr(round, field.name) for field in fields(RoundSpec)})
-        if scorer is None:
-            return spec, None
-        function = scorer_function(scorer)
-        identity, project = _examine_for(round, function)
-        if identity.name != round.scorer:
-            raise InputError(f"The scorer of {self.name!r} is {round.scorer}, not {identity.name}.")
-        is_former = identity.former_was_whole and round.version == identity.former
-        version, bundle = round.version if is_former else identity.version, None
-        if bundle_in(round.queue):  # the study's code is shipped, so send it as it is now
-            problem = decode(self._session.database.autocommit(get_blob, spec.problem).decode())
-            bundle, blobs, *_ = pack_bundle(identity, project, problem)
-            self._session.database.autocommit(put_blobs, blobs)
-            spec = replace(spec, blobs=sorted({*spec.blobs, *blobs}))
-        queue = queue_name(self._session.installation, identity.name, version, spec.target, bundle)
-        fleet_options = RoundSpec.fields_from(options_of(function))
-        return replace(spec, version=version, queue=queue, **fleet_options), identity
+        return spec_like(self._session, round, scorer)
 
     def _config_for(self, scorer: Callable[..., Any] | str | None) -> StudyConfig | None:
         """The settings of its latest round, if `scorer` is that round's and can hold rows out."""
         if scorer is None or not options_of(scorer_function(scorer)).held_out:
             return None
-        database, last = self._session.database, self.latest_round()
-        problem = decode(database.autocommit(get_blob, last.problem).decode())
-        config = StudyConfig.make(scorer, problem, last.options, NO_BASELINE, Path.cwd())
-        config.ship = bool(bundle_in(last.queue))
-        if last.baseline_position is not None:
-            entry = database.autocommit(
-                history.get_entry, EntryRef(last.id, last.baseline_position)
-            )
-            config.baseline = (entry.key, entry.body) if entry else None
-        return config if config.identity.name == last.scorer else None
+        return config_like(self._session.database, self.latest_round(), scorer)
 
     def _own_scorer(self) -> Callable[..., Any] | None:
         return None
@@ -277,10 +235,3 @@ class StoredStudy:
     def _round_rows(self) -> list[RoundRow]:
         study = self._session.database.autocommit(history.get_study, self.name)
         return self._session.database.autocommit(history.list_rounds, study.id) if study else []
-
-
-def _examine_for(round: RoundRow, function: Callable[..., Any]) -> tuple[ScorerIdentity, Project]:
-    identity, project = examine(function)
-    if identity.reference or identity.pickled or identity.version == round.version:
-        return identity, project
-    return examine(function, pickle_unnamed=True)
