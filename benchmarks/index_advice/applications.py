@@ -27,8 +27,20 @@ SETTINGS = {
     "logging_collector": "on",
     "log_filename": "server.log",
     "shared_buffers": "512MB",
+    # A page that the server is writing out cannot be pruned, which changes the counts.
     "autovacuum": "off",
+    "bgwriter_lru_maxpages": 0,
+    "checkpoint_timeout": "1d",
+    "max_wal_size": "8GB",
 }
+# Each ANALYZE draws another sample, and plans follow it. So all replays share one set of column
+# statistics, which is not the advisor's, and an index's expression is analyzed on every row.
+FIX_STATISTICS = """
+    ANALYZE;
+    SELECT format('ALTER TABLE ONLY %s ALTER %I SET STATISTICS 0', c.oid::regclass, attname)
+    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+    WHERE relkind IN ('r', 'p') AND relnamespace = 'public'::regnamespace \\gexec"""
+EVERY_ROW = "SET default_statistics_target = 10000;"
 OWN = "dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 RESET = "SELECT pg_stat_statements_reset()"
 TOTALS = f"""SELECT sum(shared_blks_hit + shared_blks_read)::int8, sum(total_exec_time),
@@ -52,15 +64,17 @@ class Application:
         self._module.create(self._template)
         extensions = "CREATE EXTENSION hypopg; CREATE EXTENSION pg_stat_statements"
         run(self._template, extensions, "VACUUM ANALYZE")
+        self._replayed = postgres.create_database(self._template)
+        self._psql(self._replayed, FIX_STATISTICS)
 
-    def copy(self, script=""):
-        url = self._postgres.create_database(self._template)
+    def copy(self, template, script):
+        url = self._postgres.create_database(template)
         self._psql(url, f"{script}\nANALYZE;" if script else "")
         return url
 
     def record(self, script=""):
         """Run it under some indexes. Return the database, a clone, the export and the log."""
-        url = self.copy(script)
+        url = self.copy(self._template, script)
         clone = self._postgres.create_database(url)
         name = url.rpartition("/")[2]
         export, log = self._folder / f"{name}.csv", self._folder / f"{name}.log"
@@ -85,9 +99,11 @@ class Application:
         return done
 
     def replay(self, label, script):
-        url = self.copy(script)
+        url = self.copy(self._replayed, script and f"{EVERY_ROW}\n{script}")
         [(count, size)], [(had, before)] = run(url, SIZES), run(self._template, SIZES)
-        run(url, RESET)
+        # Plans stay parallel, but no count depends on how processes share a scan.
+        alone = f"ALTER DATABASE {url.rpartition('/')[2]} SET max_parallel_workers = 0"
+        run(url, alone, "CHECKPOINT", RESET)
         self._module.run(url, seed=2)
         figures = Figures(*run(url, TOTALS)[0])
         self._postgres.drop_database(url)

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import psycopg
 
+from support.servers import wait_until
+
 APP = """
     CREATE TABLE t AS
     SELECT g AS id, g % 5000 AS a, g * 7 % 3001 AS b, g % 10 AS c, 'Name ' || g AS name,
@@ -47,11 +49,16 @@ APP = """
         END LOOP;
     END $$"""
 
+_ALL_VISIBLE = """SELECT bool_and(relallvisible = relpages) FROM pg_class
+                  WHERE relkind = 'r' AND oid >= 16384"""
+
 
 def create_app(server):
     """hypopg, where the server has it, goes in a schema that is not on the search_path."""
     url = server.create_database()
-    run(url, APP, "VACUUM ANALYZE")
+    run(url, APP)
+    # An autovacuum worker's snapshot can keep pages from being marked, which changes costs.
+    wait_until(lambda: run(url, "VACUUM ANALYZE", _ALL_VISIBLE) == [(True,)])
     if server.has_extension("hypopg"):
         run(url, "CREATE SCHEMA tools; CREATE EXTENSION hypopg SCHEMA tools")
     return url

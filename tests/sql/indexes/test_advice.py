@@ -30,7 +30,8 @@ OTHERS = [
     Query("existing", "SELECT * FROM indexed WHERE x = 3 AND y = 31"),
     Query("key prefix", "SELECT * FROM keyed WHERE x < 50", 100),
     Query("lookup", "SELECT f, raw FROM t WHERE id = $1", 5000),
-    Query("catalog", "SELECT * FROM pg_class WHERE relpages = 7"),
+    # One whose size and statistics no test and no autovacuum changes.
+    Query("catalog", "SELECT * FROM pg_operator WHERE oprleft = 7"),
     Query("missing", "SELECT * FROM absent", 3),
     Query("typing error", "SELEC 1"),
 ]

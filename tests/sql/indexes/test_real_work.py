@@ -28,6 +28,9 @@ SCHEMA = """
     CREATE TABLE parent AS SELECT g AS id FROM n;
     CREATE TABLE child AS SELECT g AS id, g AS parent_id FROM n;
     CREATE TABLE grandchild AS SELECT g AS id, g AS child_id FROM n;
+    CREATE TABLE stock AS
+    SELECT g AS id, g % 7 AS kind, g AS amount, 30 AS minimum, date '2025-01-01' + g % 9 AS day,
+           text 'none yet' AS note, md5(g::text) AS pad FROM n;
     CREATE TABLE tiny AS SELECT g AS id, g AS k FROM n WHERE g <= 300;
     ALTER TABLE hot ADD PRIMARY KEY (id); ALTER TABLE parent ADD PRIMARY KEY (id);
     ALTER TABLE child ADD PRIMARY KEY (id), ADD FOREIGN KEY (parent_id) REFERENCES parent
@@ -175,6 +178,25 @@ def test_a_queue_gets_a_partial_index_from_samples_and_keeps_the_one_it_has(clie
     found = tune_indexes(client, workload, samples=tmp_path / "calls.sql")
     assert shapes(found) == ["jobs (due) WHERE state = CAST('pending' AS text)"]
     assert found.details[0].write_cost > 0 and found.details[0].slows == ["add"]
+
+
+def test_no_index_holds_a_value_that_lasts_for_one_call_or_one_day(client):
+    nearest = "SELECT * FROM o ORDER BY abs(id - $1) LIMIT 1"
+    today = "SELECT * FROM stock WHERE day = $1 ORDER BY amount LIMIT $2"
+    workload = [
+        Query("nearest", nearest, 99, tuple((str(n),) for n in range(6))),
+        Query("today", today, 99, tuple(("'2025-01-03'", str(n + 1)) for n in range(6))),
+        Query("note", "SELECT note FROM stock WHERE id = $1", 99),
+    ]
+    assert shapes(tune_indexes(client, workload)) == ["stock (day, amount)", "stock (id)"]
+
+
+def test_a_query_that_stays_costly_gets_indexes_that_the_planner_passed_over(client):
+    low = "SELECT stock.id FROM tiny JOIN stock ON kind = tiny.id WHERE amount < minimum"
+    found = tune_indexes(client, Query("low", f"{low} AND k = 5", 10), verify_db="clone")
+    [index] = shapes(found)
+    assert index.endswith("WHERE amount < minimum")
+    assert found.verified["after"]["buffers"] < found.verified["before"]["buffers"] / 2
 
 
 def test_a_tight_budget_buys_brin_for_a_range_on_a_table_in_that_order(client, url):

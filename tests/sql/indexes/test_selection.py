@@ -1,9 +1,15 @@
+import random
+import statistics
 from itertools import combinations
 
+import pytest
 from hypothesis import given, settings, strategies as st
 
+from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.facts import IndexFacts
+from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.search.selection import select
+from unseat.sql.indexes.search.shortlist import merged
 from unseat.sql.indexes.search.write_costs import RowWrite, WriteCosts
 
 PAGE = 8192
@@ -72,3 +78,20 @@ def test_an_index_never_makes_writes_cheaper_and_costs_each_insert_an_entry(writ
     inserted = sum(write["rows"] for write in writes if write["action"] == "insert")
     assert costs.entries([]) == 0
     assert costs.entries(some | more) >= costs.entries(some) + inserted * len(more - some) - 1e-9
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_few_calls_stand_for_a_skewed_many(seed):
+    chance = random.Random(seed)
+    rows = {f"call {n}": chance.paretovariate(0.8) for n in range(100)}
+    plans = {sql: {"Total Cost": 500, "Plan Rows": count} for sql, count in rows.items()}
+    few = representatives(dict.fromkeys(rows, 0.01), plans, 16)
+    assert len(few) <= 16 and sum(weight for _, weight in few) == pytest.approx(1)
+    mean = sum(weight * rows[sql] for sql, weight in few)
+    assert mean == pytest.approx(statistics.fmean(rows.values()), rel=0.15)
+
+
+def test_indexes_with_the_same_first_keys_are_merged():
+    listed = index_set(["t (a) INCLUDE (x)", "t (a, b)", "t (a, c) WHERE d", "u (a, b)"])
+    assert merged(listed, None) == index_set("t (a, b) INCLUDE (x)")
+    assert merged(listed, 2) == []

@@ -188,7 +188,7 @@ def logs(request, server, url):
 @pytest.mark.parametrize("name", ["server.log", "server.csv", "server.json"])
 def test_a_log_is_a_workload_with_its_values(logs, url, session, name):
     by_name, listed, prepared = sorted(read_workload(logs / name, db=url), key=lambda q: -q.calls)
-    assert (by_name.calls, len(by_name.samples)) == (30, 20) and by_name.milliseconds > 0
+    assert (by_name.calls, len(by_name.samples)) == (30, 30) and by_name.milliseconds > 0
     assert "c = 1" in by_name.sql
     assert all(text == quoted(f"it's\n$2 = {n}") for text, n, _ in by_name.samples)
     assert all(execute(session, select) for select in bound(session, by_name))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 from pglast import ast, enums, parser
@@ -39,6 +40,13 @@ def respell(
     statement.if_not_exists, statement.relation.inh = if_not_exists, not only
     if table:
         statement.relation.schemaname, statement.relation.relname = table
+    return RawStream()(statement)
+
+
+def with_included(definition: str, columns: Iterable[str]) -> str:
+    statement = parse_one(definition)
+    listed = ", ".join(map(qualified, sorted(columns)))
+    statement.indexIncludingParams = parse_one(f"CREATE INDEX ON t ({listed})").indexParams
     return RawStream()(statement)
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Mapping, Sequence, Set
+from typing import Any, Literal, cast
 
 from unseat.errors import InputError, UnseatError
 from unseat.orchestrator.results import Entry, RoundResult
@@ -16,7 +16,7 @@ from unseat.sql.indexes.search.candidates import IndexCandidate
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import Exploration
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
-from unseat.sql.indexes.search.shortlist import shortlist
+from unseat.sql.indexes.search.shortlist import merged, reserves, shortlist
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
 from unseat.sql.series import Series, before_and_after
 from unseat.sql.target.fingerprint import describe_drift
@@ -53,6 +53,7 @@ class Rounds:
         self._skipped: dict[str, str] = {}
         #: The indexes that are worth building to choose among.
         self.shortlist: list[str] = []
+        self.reserves: dict[str, list[str]] = {}
 
     def sweep(self, sets: list[Any]) -> Findings:
         costs = self._describe()
@@ -88,16 +89,20 @@ class Rounds:
         Exploration(costs, self._look_up, max_width, largest).run()
         chosen = Search(costs, budget, ENTRY_COST).run()
         self.result = self._run(self._sets, [sorted(chosen)])
-        usages = (usage for b in costs.baselines.values() for usage in b["tables"].values())
-        guesses = {IndexCandidate.of(index).definition for u in usages for index in u["guesses"]}
-        costs.add_facts(self._look_up(sorted(guesses - costs.facts.keys())))
+        self._learn(costs, _listed(costs, "guesses"))
         if verifies:
             self.shortlist = shortlist(costs, chosen, has_clone)
+        if has_clone:
+            self.shortlist += merged(self.shortlist, max_width)
+            self._learn(costs, {*self.shortlist, *_listed(costs, "unjudged")})
+            self.reserves = reserves(costs, self.shortlist, max_width)
         found = self._findings(costs)
         found.skipped_indexes = {
             index: facts.obstacle
             for index, facts in costs.facts.items()
             if facts.obstacle and facts.method == "btree" and facts.width == 1
+            # Nobody expects an index for `ORDER BY count(*)`.
+            if not facts.predicate and "aggregate functions" not in facts.obstacle
         }
         return found
 
@@ -113,7 +118,7 @@ class Rounds:
 
     def _findings(self, costs: QueryCosts) -> Findings:
         chosen = frozenset(before_and_after(self.result)[2].metrics["sizes"])
-        costs.add_facts(self._look_up(sorted(chosen - costs.facts.keys())))
+        self._learn(costs, chosen)
         found = Findings(costs, chosen, self._inventory, self._skipped)
         found.explains = self._explains
         return found
@@ -121,6 +126,9 @@ class Rounds:
     def _plan(self, probes: list[Probe]) -> list[Outcome]:
         answers = self._ask([{"query": query, "indexes": sorted(tried)} for query, tried in probes])
         return [Outcome(*(answer[field] for field in Outcome._fields)) for answer in answers]
+
+    def _learn(self, costs: QueryCosts, indexes: Set[str]) -> None:
+        costs.add_facts(self._look_up(sorted(indexes - costs.facts.keys())))
 
     def _look_up(self, indexes: list[str]) -> dict[str, IndexFacts]:
         starts = range(0, len(indexes), _FACTS_PER_PROBE)
@@ -146,6 +154,11 @@ class Rounds:
         if self._is_searching and self._pinned != earlier:
             raise _Repinned(describe_drift(earlier, self._pinned))
         return result
+
+
+def _listed(costs: QueryCosts, kind: Literal["guesses", "unjudged"]) -> set[str]:
+    usages = (usage for b in costs.baselines.values() for usage in b["tables"].values())
+    return {IndexCandidate.of(index).definition for usage in usages for index in usage[kind]}
 
 
 def beside(study: str, purpose: str) -> str:

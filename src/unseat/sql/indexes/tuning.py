@@ -72,12 +72,12 @@ def tune_indexes(
         found = rounds.search(limit, max_width, verifies, has_clone)
     else:
         found = rounds.sweep(sets)
-    if verifies and rounds.shortlist:
+    if verifies and (rounds.shortlist or any(rounds.reserves.values())):
         on_clone: StudyOptions = {"target": verify_db or own, "timeout": options.get("timeout")}
         if "wait" in options:
             on_clone["wait"] = options["wait"]
         planned = [query for query in queries if query.name not in found.skipped]
-        candidate = {"indexes": rounds.shortlist, "choose": True}
+        candidate = {"indexes": rounds.shortlist, "reserves": rounds.reserves, "choose": True}
         writes = (write for b in found.planned.baselines.values() for write in b["writes"])
         more = {
             "budget": limit,

@@ -20,6 +20,8 @@ class Execution(NamedTuple):
     buffers: int
     milliseconds: float
     plan: Node
+    #: The part of `milliseconds` that planning took.
+    planning: float = 0
 
 
 def explain(
@@ -59,7 +61,8 @@ def execute(session: TargetSession, sql: str) -> Execution:
     plan = report["Plan"]
     kinds = ("Shared Hit", "Shared Read", "Temp Read", "Temp Written")
     buffers = sum(plan[f"{kind} Blocks"] for kind in kinds)
-    return Execution(buffers, round(report["Planning Time"] + report["Execution Time"], 3), plan)
+    planning = report["Planning Time"]
+    return Execution(buffers, round(planning + report["Execution Time"], 3), plan, planning)
 
 
 @contextmanager

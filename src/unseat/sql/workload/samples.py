@@ -15,9 +15,9 @@ from unseat.sql.workload.shapes import LIST_MARK, Shape, Slot, open_lists, shape
 from unseat.sql.workload.statements import parameter_count
 
 #: How many calls of each statement are kept.
-KEPT = 20
+KEPT = 100
 #: Of calls longer than this, such as those that store a file, only the first is.
-_LONGEST = 50_000
+_LONGEST = 20_000
 
 
 class Call(NamedTuple):

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
 from unseat.sql.indexes.scoring.patterns import Constants, usage_of
+from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.scoring.usage import Scan, scans_in
 from unseat.sql.indexes.scoring.writes import row_writes, trigger_reads
 from unseat.sql.indexes.search.candidates import Usage
@@ -21,6 +23,9 @@ from unseat.sql.workload.values import values_for
 
 #: With this many samples, a value that is the same in all is taken to be fixed.
 _ENOUGH_SAMPLES = 5
+#: A plan that finds one row by its key costs less than this, and a few calls stand for all.
+_LOOK_UP_COST = 10
+_FOR_A_LOOK_UP = 3
 _BOOLEANS = {"t": "true", "f": "false"}
 
 
@@ -57,6 +62,16 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     try:
         values = values_for(session, query, count)
         calls, plans = _plannable_calls(session, query, values)
+        if len(query.samples) > count:
+            if all(plan["Total Cost"] < _LOOK_UP_COST for plan in plans.values()):
+                count = _FOR_A_LOOK_UP
+            else:
+                every = values_for(session, query, len(query.samples))
+                calls, plans = _plannable_calls(session, query, every)
+        explains = len(plans)
+        counted = Counter(plannable(call).sql for call in calls)
+        selects = representatives({sql: n / len(calls) for sql, n in counted.items()}, plans, count)
+        plans = {sql: plans[sql] for sql, _ in selects}
         writes = row_writes(session, catalog, query, calls)
         triggers: dict[str, float] = defaultdict(float)
         for write in writes:
@@ -67,11 +82,15 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
             bare = {sql: explain(session, sql, verbose=True) for sql in plans}
     except Rejected as error:
         return Baseline(skipped=str(error))
-    selects = [(sql, n / len(calls)) for sql, n in Counter(plannable(c).sql for c in calls).items()]
     by_table: dict[str, list[Scan]] = defaultdict(list)
-    for scan in (scan for plan in bare.values() for scan in scans_in(plan, catalog)):
-        by_table[scan.table.root].append(scan)
-    constants = _constants(query, values)
+    plans_with: Counter[str] = Counter()
+    for plan in bare.values():
+        scans = scans_in(plan, catalog)
+        plans_with.update({expression for scan in scans for expression in scan.expressions})
+        for scan in scans:
+            by_table[scan.table.root].append(scan)
+    one_off = frozenset(sql for sql, count in plans_with.items() if 2 * count <= len(selects))
+    constants = replace(_constants(query, values), one_off=one_off)
     return Baseline(
         selects=selects,
         triggers=list(triggers.items()),
@@ -85,7 +104,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
             for root, scans in by_table.items()
         },
         writes=writes,
-        explains=2 * len(plans),
+        explains=explains + len(triggers) + len(bare),
     )
 
 
@@ -117,6 +136,8 @@ def _constants(query: Query, values: Sequence[Values]) -> Constants:
     by_parameter = [set(map(_text, one)) for one in zip(*(query.samples or values), strict=False)]
     varying = frozenset(text for texts in by_parameter if len(texts) > 1 for text in texts)
     if query.samples:
+        # `rank = 1` is fixed even if an id in the same statement is sometimes 1.
+        varying -= {text for texts in by_parameter if len(texts) == 1 for text in texts}
         return Constants(varying, are_fixed=len(query.samples) >= _ENOUGH_SAMPLES)
     guessed = frozenset(text for texts in by_parameter for text in texts)
     return Constants(varying, guessed, are_fixed=bool(by_parameter))

@@ -21,6 +21,7 @@ from unseat.sql.workload.statements import qualified
 _TEXT = ("text", "bpchar")
 _RANGES = ("<", "<=", ">", ">=")
 _TRIGRAMS = ("~~", "~~*", "~", "~*", "%", "<%", "%>")
+_VALUES = (ast.A_Const, ast.ParamRef, ast.FuncCall, ast.SQLValueFunction)
 _CONTAINS = ("@>", "<@", "&&", "?", "?|", "?&", "@@", "@?")
 
 
@@ -34,13 +35,15 @@ class Key(NamedTuple):
 
 
 class IndexPredicate(NamedTuple):
-    """A test of a column against constants, which could be a partial index's WHERE."""
+    """A test of a column against constants or its row, which could be a partial index's WHERE."""
 
     sql: str
     column: str
-    #: Empty for a test for NULL.
+    #: Empty for a test for NULL, or against another column.
     values: tuple[str, ...]
     is_equality: bool
+    #: Whether it compares two columns, of which the planner can only guess how many rows pass.
+    is_within_row: bool = False
 
 
 @dataclass
@@ -83,6 +86,11 @@ class ScanFilter:
     def _read_comparison(self, term: Any, alias: str) -> None:
         operator = term.name[-1].sval
         is_list = term.kind.name in ("AEXPR_OP_ANY", "AEXPR_OP_ALL")
+        are_own = aliases(term.lexpr) == aliases(term.rexpr) == {alias}
+        if are_own and operator in (*_RANGES, "=", "<>") and not any(find_all(term, _VALUES)):
+            # No key can answer `stock < minimum`, but a partial index can.
+            predicate = IndexPredicate(unqualified(term), column_names(term)[0], (), False, True)
+            self.predicates.append(predicate)
         for subject, value in ((term.lexpr, term.rexpr), (term.rexpr, term.lexpr)):
             if aliases(subject) != {alias} or alias in aliases(value):
                 continue
@@ -101,7 +109,7 @@ class ScanFilter:
                 self.prefixes.append(key)
             elif operator in (*_TRIGRAMS, *_CONTAINS):
                 self.searched.append((key, "trigram" if operator in _TRIGRAMS else operator))
-            if operator in ("=", "<>") and text is not None and not key.is_expression:
+            if operator in ("=", "<>", *_RANGES) and text is not None and not key.is_expression:
                 values = [v.strip('"') for v in text.strip("{}").split(",")] if is_list else [text]
                 is_equality = operator == "=" and not is_list
                 predicate = IndexPredicate(

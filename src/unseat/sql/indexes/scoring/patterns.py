@@ -9,19 +9,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
 from unseat.sql.indexes.scoring.usage import Scan
 from unseat.sql.indexes.search.candidates import IndexCandidate, Usage
-from unseat.sql.target.catalog import Table, TableCatalog
+from unseat.sql.target.catalog import Column, Table, TableCatalog
 from unseat.sql.workload.statements import qualified
 
 _MOST_KEYS = 4
-_MOST_INCLUDED = 3
+_MOST_INCLUDED = 4
 # A query that selects more of a table than this is not going to be covered by an index.
 _MOST_COVERED = 10
 #: A column with this few values holds a state or a kind, and not an id or free text.
 _FEW_VALUES = 50
+_LONGEST_LABEL = 32
 _BRIN_PAGES = 1000
 _SHORTENS = re.compile(r"->|#>|\b(?:md5|\w*length|left|substr\w*|cardinality|\w+_extract_\w+)\(")
 
@@ -35,6 +37,8 @@ class Constants:
     guessed: frozenset[str] = frozenset()
     #: Whether the rest are known to be the same in every call, and not just an example.
     are_fixed: bool = False
+    #: The expressions that hold a value of one call, such as a search's rank for one word.
+    one_off: frozenset[str] = frozenset()
 
 
 def usage_of(
@@ -53,11 +57,12 @@ def usage_of(
         payload=[],
         patterns=[],
         guesses=[],
+        unjudged=[],
     )
     if catalog.is_tiny(table):
         return usage
     patterns = _Patterns(table, constants, catalog)
-    fixed = [predicate for predicate in always.values() if patterns.is_fixed(predicate)]
+    fixed = [p for p in always.values() if not p.is_within_row and patterns.is_fixed(p)]
     usage["keys"] = sorted({key for scan in scans for key in patterns.keys(scan)})
     if len(columns) <= _MOST_COVERED:
         usage["payload"] = sorted({*patterns.storable(columns)} - {*usage["keys"]})
@@ -65,8 +70,19 @@ def usage_of(
     for index in found:
         is_guess = any(key.startswith(tuple(patterns.guesses)) for key in index.keys)
         usage["guesses" if is_guess else "patterns"].append(index)
+    if predicate := " AND ".join(sorted(p.sql for p in fixed)):
+        inverted = (index for index in usage["patterns"] if index.method in ("gin", "gist"))
+        usage["unjudged"] += [index._replace(predicate=predicate) for index in inverted]
+    if within := [p for p in always.values() if p.is_within_row]:
+        partial = (index for s in scans for index in patterns.btrees(s, s.filter, fixed + within))
+        usage["unjudged"] += [i for i in dict.fromkeys(partial) if not patterns.guesses & {*i.keys}]
     usage["keys"] = [key for key in usage["keys"] if key not in patterns.guesses]
     return usage
+
+
+def _holds_labels(column: Column) -> bool:
+    """Whether text of no fixed length has a few short values, as a state or a country does."""
+    return 1 < column.distinct <= 4 * _FEW_VALUES and column.width <= _LONGEST_LABEL
 
 
 class _Patterns:
@@ -82,6 +98,10 @@ class _Patterns:
             return False
         if predicate.values in ((), ("true", "false")):
             return True
+        if self._table.column_types[predicate.column].startswith(("date", "time")):
+            return False  # the same through a short log, and another tomorrow
+        if predicate.values == ("0",) and not predicate.is_equality:
+            return self._constants.are_fixed
         # In an example, a word other than the column's usual one is likely to be a state.
         is_word = not any(value.lstrip("-")[:1].isdigit() for value in predicate.values)
         is_other = column.majority not in (None, *predicate.values) or "<>" in predicate.sql
@@ -95,7 +115,7 @@ class _Patterns:
             for name in names
             if (column := self._columns.get(name))
             and name not in self._long
-            and (column.is_bounded or column.distinct <= 4 * _FEW_VALUES)
+            and (column.is_bounded or _holds_labels(column))
         ]
 
     def keys(self, scan: Scan) -> list[str]:
@@ -110,17 +130,19 @@ class _Patterns:
     def of(self, scan: Scan, fixed: Sequence[IndexPredicate]) -> Iterator[IndexCandidate]:
         wheres = [[], fixed, *([predicate] for predicate in fixed[:3])]
         for where in {tuple(sorted(where)): None for where in wheres}:
-            yield from self._btrees(scan, scan.filter, where)
+            yield from self.btrees(scan, scan.filter, where)
         for arm in scan.filter.arms:
-            yield from self._btrees(Scan(scan.table), arm, ())
+            yield from self.btrees(Scan(scan.table), arm, ())
         for conditions in (scan.filter, *scan.filter.arms):
             yield from self._other_methods(conditions)
         for key in (*scan.filter.equal, *scan.filter.ranges, *scan.joins):
             is_plain = not key.is_expression and self._fitting([key])
             if is_plain and self._columns[key.columns[0]].null_share > 0.5:
-                yield IndexCandidate(self._table.root, (key.sql,), (), f"{key.sql} IS NOT NULL")
+                led = (i for i in self.btrees(scan, scan.filter, ()) if i.keys[0] == key.sql)
+                for index in (IndexCandidate(self._table.root, (key.sql,)), *led):
+                    yield index._replace(predicate=f"{key.sql} IS NOT NULL")
 
-    def _btrees(
+    def btrees(
         self, scan: Scan, conditions: ScanFilter, where: Sequence[IndexPredicate]
     ) -> Iterator[IndexCandidate]:
         answered = {qualified(predicate.column) for predicate in where}
@@ -129,12 +151,13 @@ class _Patterns:
         leads = [equal, equal[:1]]
         leads += [lead for key in self._fitting(scan.joins)[:3] for lead in ([key], [key, *equal])]
         tails = [[], *([key] for key in self._fitting(conditions.ranges) if key not in answered)]
+        tails += [list(pair) for pair in permutations([key for [key] in tails[1:3]], 2) if equal]
         tails += [[f"{key} text_pattern_ops"] for key in self._fitting(conditions.prefixes)]
         for order in scan.orders:
             usable = self._fitting([key for key, _ in order])
             spelled = [key.sql + direction for key, direction in order]
             if len(usable) == len(order):
-                tails += [spelled, spelled[:1]]
+                tails += [spelled, [spelled[0].removesuffix(" DESC")]]
         predicate = " AND ".join(predicate.sql for predicate in where)
         for lead in leads:
             for tail in tails:
@@ -185,7 +208,8 @@ class _Patterns:
         """Those that a btree can hold, once each."""
         for key in keys:
             self._note_guess(key)
-        known = (key for key in keys if {*key.columns} <= self._columns.keys())
+        lasting = (key for key in keys if key.sql not in self._constants.one_off)
+        known = (key for key in lasting if {*key.columns} <= self._columns.keys())
         return list(dict.fromkeys(key.sql for key in known if not self._is_long(key)))
 
     def _note_guess(self, key: Key) -> None:

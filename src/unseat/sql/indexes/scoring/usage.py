@@ -41,6 +41,14 @@ class Scan:
     #: Whether the query returns its whole rows, which `columns` need not show.
     returns_all: bool = False
 
+    @property
+    def expressions(self) -> set[str]:
+        """Those that it compares or sorts by."""
+        filters = (self.filter, *self.filter.arms)
+        keys = [key for f in filters for key in (*f.equal, *f.ranges, *f.prefixes)] + self.joins
+        keys += [key for order in self.orders for key, _ in order]
+        return {key.sql for key in keys if key.is_expression}
+
 
 def scans_in(plan: Node, catalog: TableCatalog) -> list[Scan]:
     """One for each alias of a table that can be indexed."""
@@ -119,13 +127,13 @@ class _PlanReader:
                         scan.joins.append(key)
 
     def _read_order(self, sort_keys: list[str]) -> None:
-        """A btree reads as well backwards, so the first key is taken as ascending."""
+        """A btree reads as well backwards, so keys that all descend are taken as ascending."""
         clause: Any = ()
         with suppress(Rejected):
             clause = sort_keys and parse_one(f"SELECT ORDER BY {', '.join(sort_keys)}").sortClause
         for scan in self._owners(clause[0].node) if clause else ():
             order = []
-            is_backwards = clause[0].sortby_dir == enums.SortByDir.SORTBY_DESC
+            is_backwards = all(item.sortby_dir == enums.SortByDir.SORTBY_DESC for item in clause)
             for item in clause:
                 key = key_of_node(item.node)
                 if key is None or not any(owner is scan for owner in self._owners(item.node)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from unseat.core.decorator import scorer
@@ -15,16 +16,17 @@ from unseat.sql.indexes.scoring.measuring.built import InUse, OnClone
 from unseat.sql.indexes.scoring.measuring.replay import Replay
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused, try_write
 from unseat.sql.indexes.search.choice import Search
-from unseat.sql.indexes.search.exploration import explore
+from unseat.sql.indexes.search.exploration import explore, still_costly, worth_trying_alone
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS
 from unseat.sql.problems import VerifyProblem, target_of
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.session import Rejected, TargetSession, transaction
-from unseat.sql.workload.samples import KEPT
 
 _UNITS = ("cost", "buffers", "milliseconds", "work", "wal_records")
+_SETS_OF_VALUES = 16
+_MOST_RESERVES = 40
 
 
 def check_writable(problem: VerifyProblem) -> None:
@@ -45,7 +47,8 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
     """The negated planner cost with real indexes. Its metrics hold sizes, buffers and times.
 
     With `{"indexes": [...], "choose": true}` it is that of the subset that measures best. The
-    choice is made here because the indexes last only as long as this transaction.
+    choice is made here because the indexes last only as long as this transaction. `"reserves"`
+    has more indexes by query, which are built only for the queries that remain costly.
     """
     problem = VerifyProblem.of(problem)
     chooses = isinstance(candidate, dict) and candidate.get("choose")
@@ -53,7 +56,13 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
         with transaction(problem.target, problem.statement_timeout) as session:
             catalog = TableCatalog(session)
             facts = look_up(index_set(candidate), catalog)
-            baselines = {q.name: describe(session, catalog, q, KEPT) for q in problem.workload}
+            reserves = {
+                query: look_up([index_set(index)[0] for index in indexes], catalog)
+                for query, indexes in (candidate.get("reserves", {}) if chooses else {}).items()
+            }
+            baselines = {
+                q.name: describe(session, catalog, q, _SETS_OF_VALUES) for q in problem.workload
+            }
         for name, baseline in baselines.items():
             if "skipped" in baseline:
                 raise Rejected(f"{name}: {baseline['skipped']}")
@@ -63,7 +72,7 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             trial = _Verification(session, problem, baselines, facts)
             if trial.obstacles and not chooses:
                 raise Rejected(": ".join(next(iter(trial.obstacles.items()))))
-            metrics = trial.choose() if chooses else trial.report(frozenset(facts))
+            metrics = trial.choose(reserves) if chooses else trial.report(frozenset(facts))
     except (Rejected, WriteRefused) as error:
         return Score(-math.inf, False, reason=": ".join(error.args))
     return Score(-metrics["after"]["cost"], metrics=metrics)
@@ -78,27 +87,36 @@ class _Verification:
         facts: Mapping[str, IndexFacts],
     ) -> None:
         self._session, self._problem = session, problem
-        self._baselines, self._facts = baselines, facts
-        self._built = (OnClone if problem.run_writes else InUse)(session, facts)
+        self._built = (OnClone if problem.run_writes else InUse)(session)
+        self._built.add(facts)
+        self._baselines, self._facts = baselines, self._built.facts
         self._replay = Replay(session, self._built, baselines, problem.statement_timeout)
 
     @property
     def obstacles(self) -> dict[str, str]:
         return {name: facts.obstacle for name, facts in self._facts.items() if facts.obstacle}
 
-    def choose(self) -> dict[str, Any]:
+    def choose(self, reserves: Mapping[str, Mapping[str, IndexFacts]]) -> dict[str, Any]:
+        costs, chosen = self._search()
+        wanted = (pair for q in still_costly(costs, chosen) for pair in reserves.get(q, {}).items())
+        if more := dict(islice(wanted, _MOST_RESERVES)):
+            self._built.add(more)
+            _, chosen = self._search()
         while True:
-            costs = self._costs()
-            usable = frozenset(self._facts.keys() - self.obstacles.keys())
-            for query, baseline in self._baselines.items():
-                near = (i for i in usable if self._facts[i].can_affect(baseline["tables"]))
-                costs.candidates[query] = frozenset(near)
-            explore(costs, list(costs.candidates.items()), costs.candidates)
-            search = Search(costs, self._problem.budget, ENTRY_BUFFERS, is_measured=True)
             try:
-                return self.report(search.run())
+                return self.report(chosen)
             except WriteRefused as refused:
                 self._facts[refused.args[0]].obstacle = refused.args[1]
+                _, chosen = self._search()
+
+    def _search(self) -> tuple[QueryCosts, IndexSet]:
+        costs = self._costs()
+        for query, baseline in self._baselines.items():
+            near = (i for i, facts in self._facts.items() if facts.can_affect(baseline["tables"]))
+            costs.candidates[query] = frozenset(near)
+        alone = {query: worth_trying_alone(costs, query) for query in self._baselines}
+        explore(costs, list(costs.candidates.items()), alone)
+        return costs, Search(costs, self._problem.budget, ENTRY_BUFFERS, is_measured=True).run()
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:
         costs = self._costs()

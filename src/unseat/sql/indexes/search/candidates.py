@@ -50,6 +50,8 @@ class Usage(TypedDict):
     patterns: list[Any]
     #: Those of them that hold a constant that is only a guess.
     guesses: list[Any]
+    #: Partial ones that only a build can judge: GIN, GiST, or with a test of two columns.
+    unjudged: list[Any]
 
 
 def single_keys(tables: Mapping[str, Usage]) -> Iterator[IndexCandidate]:

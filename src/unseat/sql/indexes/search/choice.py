@@ -52,6 +52,8 @@ class Search:
                 self._try([solved := self._solve()])
                 if not self._learn_interference(solved):
                     break
+            if self._costs.writes.entries(self._best):
+                self._try([self._solve(beside=self._best)])
             if self._best in probed:
                 # A local optimum, perhaps: see what the budget buys without each large index.
                 by_size = sorted(self._best, key=lambda i: (-self._costs.facts[i].size, i))
@@ -85,12 +87,14 @@ class Search:
             ]
         costs.probe(probes)
 
-    def _solve(self, banned: str | None = None) -> IndexSet:
+    def _solve(self, banned: str | None = None, beside: IndexSet = frozenset()) -> IndexSet:
+        """Indexes on one column end the same HOT updates: `beside` are those that have paid."""
         costs = self._costs
         variants = costs.variants()
         prices = {
             index: self._price(index)
-            + self._upkeep(frozenset([index]))
+            + self._upkeep(self._near(beside, index) | {index})
+            - self._upkeep(self._near(beside, index))
             + sum(self._harm.get(index, {}).values())
             for index in variants
         }
@@ -103,6 +107,11 @@ class Search:
         sizes = {index: costs.facts[index].size for index in variants}
         excluded = self._redundant() | ({banned} if banned else set())
         return select(costs.options, sizes, self._budget, prices, excluded, prefixes, self._blocked)
+
+    def _near(self, chosen: IndexSet, index: str) -> IndexSet:
+        """The others on its table."""
+        facts = self._costs.facts
+        return frozenset(i for i in chosen - {index} if facts[i].table == facts[index].table)
 
     def _learn_interference(self, chosen: IndexSet) -> bool:
         """Note where the planner prefers an index that runs worse. Say whether any is news."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import IndexCandidate, patterns, single_keys, wider
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
+from unseat.sql.indexes.search.selection import IndexSet
 
 #: Without a `max_width`, combinations stop at this. Patterns may be wider.
 _USUAL_WIDTH = 2
@@ -14,6 +15,9 @@ _USUAL_WIDTH = 2
 _MOST_PARTS = 1000
 #: In a query of more tables than this, one index alone shows little.
 _FEW_TABLES = 3
+#: A measured query is costly with this share of the work, if a call reads more than a look-up.
+_COSTLY_SHARE = 0.01
+_LOOK_UP_BUFFERS = 6
 
 
 class Exploration:
@@ -119,3 +123,26 @@ def explore(costs: QueryCosts, tried: list[Probe], alone: Mapping[str, Iterable[
         if (usage := costs.baselines[query]["tables"].get(costs.facts[index].table))
         and costs.facts[index].first_key in usage["keys"]
     )
+
+
+def worth_trying_alone(costs: QueryCosts, query: str) -> list[str]:
+    """Among built indexes. A measured probe plans every set of values, so each one counts."""
+    baseline = costs.baselines[query]
+    is_look_up = baseline["cost"] <= _LOOK_UP_BUFFERS
+    worth = []
+    for index in costs.candidates[query]:
+        facts = costs.facts[index]
+        leads = facts.first_key in baseline["tables"][facts.table]["keys"]
+        is_special = facts.method != "btree" or facts.has_expression or facts.predicate
+        if leads or (not is_look_up and (is_special or baseline["full_scans"])):
+            worth.append(index)
+    return worth
+
+
+def still_costly(costs: QueryCosts, chosen: IndexSet) -> list[str]:
+    """The queries with the most measured work left, from the top."""
+    costs.probe((query, chosen) for query in costs.baselines)
+    left = {query: costs.cost(chosen, [query]) for query in costs.baselines}
+    least = _COSTLY_SHARE * sum(left.values())
+    costly = (q for q in left if left[q] > max(least, _LOOK_UP_BUFFERS * costs.calls[q]))
+    return sorted(costly, key=lambda query: -left[query])

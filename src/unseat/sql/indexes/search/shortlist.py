@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice, permutations
 
-from unseat.sql.indexes.search.candidates import IndexCandidate
+from unseat.sql.indexes.definitions import parsed, with_included
+from unseat.sql.indexes.scoring.facts import IndexFacts
+from unseat.sql.indexes.search.candidates import IndexCandidate, patterns
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
@@ -14,6 +19,9 @@ from unseat.sql.indexes.search.write_costs import ENTRY_COST
 _CHEAP = 100
 _RUNNERS_UP = 3
 _FEWEST = 24
+_RESERVES = 8
+_MOST_MERGED = 16
+_WIDEST_MERGED = 6
 
 _GUESSED = (
     "its constant is a guess, as pg_stat_statements has replaced the real one. "
@@ -40,7 +48,7 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
         for usage in costs.baselines[query]["tables"].values():
             for candidate in map(IndexCandidate.of, usage["patterns"]):
                 facts = costs.facts.get(name := candidate.definition)
-                if facts and facts.obstacle and not facts.overlaps and facts.method != "btree":
+                if facts and _needs_a_build(facts):
                     reason = f"hypopg cannot estimate a {facts.method.upper()} index like it"
                     found.setdefault(name, Unmeasured(name, reason, [], True)).queries.append(query)
             for candidate in map(IndexCandidate.of, usage["guesses"]):
@@ -78,6 +86,54 @@ def shortlist(costs: QueryCosts, chosen: IndexSet, has_clone: bool) -> list[str]
                 if len(listed) < room:
                     listed |= indexes
     return sorted(listed)
+
+
+def reserves(
+    costs: QueryCosts, listed: Collection[str], max_width: int | None
+) -> dict[str, list[str]]:
+    """For each query, more indexes to build if it is still costly once the shortlist is measured.
+
+    hypopg often misjudges a partial index, so those rank with the best.
+    """
+    found = {}
+    for query, baseline in costs.baselines.items():
+        options = costs.options[query]
+        suited = {index.definition for index in patterns(baseline["tables"], None)}
+        ranks = {}
+        for index in suited & costs.candidates[query] | costs.used_by_some_plan(query):
+            facts = costs.facts[index]
+            known = (cost for used, cost in options.items() if facts.predicate or index in used)
+            ranks[index] = min(known, default=math.inf), -len(parsed(index).keys), facts.size, index
+        unjudged = (
+            index
+            for usage in baseline["tables"].values()
+            for candidate in map(IndexCandidate.of, usage["unjudged"])
+            if (facts := costs.facts[index := candidate.definition])
+            and not facts.repeats
+            and facts.width <= (max_width or facts.width)
+            and (not facts.obstacle or _needs_a_build(facts))
+        )
+        ranked = [*islice(unjudged, _RESERVES // 2), *sorted(ranks, key=ranks.__getitem__)]
+        found[query] = [index for index in ranked if index not in listed][:_RESERVES]
+    return found
+
+
+def merged(listed: Collection[str], max_width: int | None) -> list[str]:
+    """Indexes that would do the work of two: the longer keys, with the columns of both."""
+    found = set()
+    for one, other in permutations(sorted(listed), 2):
+        short, long = parsed(one), parsed(other)
+        is_prefix = short.keys == long.keys[: len(short.keys)] and long.method == "btree"
+        is_alike = (short.table, short.predicate) == (long.table, long.predicate)
+        if is_prefix and is_alike and (more := short.included - long.stored):
+            included = long.included | more
+            if len(long.keys) + len(included) <= (max_width or _WIDEST_MERGED):
+                found.add(with_included(other, included))
+    return sorted(found - {*listed}, key=lambda index: (len(index), index))[:_MOST_MERGED]
+
+
+def _needs_a_build(facts: IndexFacts) -> bool:
+    return bool(facts.obstacle) and not facts.overlaps and facts.method != "btree"
 
 
 def _runners_up(costs: QueryCosts, query: str) -> list[IndexSet]:

@@ -18,8 +18,9 @@ from unseat.sql.indexes.scoring.facts import IndexFacts
 _USUAL_ROOM = 0.7
 #: Against a btree's: GIN has several entries for a row, and BRIN one for many rows.
 _BY_METHOD = {"gin": 2, "gist": 2, "brin": 0.1}
-#: A partial index of few rows still gets most new ones, as they start out pending or unread.
-_SPARSE = 0.75
+#: A partial index of few rows still gets most new ones, as they start out pending or unread. An
+#: update more often takes a row out of it, or passes it by.
+_SPARSE = {"insert": 0.75, "update": 0.3, "delete": 0}
 
 #: What an entry is charged, in buffers: a descent of the index, a page to write and a WAL record.
 ENTRY_BUFFERS = 6
@@ -67,11 +68,12 @@ class WriteCosts:
         added = []
         for table in {self._facts[index].table for index in indexes}:
             own = [self._facts[index] for index in indexes if self._facts[index].table == table]
-            each = math.fsum(
-                _BY_METHOD.get(f.method, 1) * (_SPARSE if f.is_sparse else 1) for f in own
-            )
             columns = [column for facts in own for column in facts.columns]
             for rows, write in self._by_table.get(table, ()):
+                share = _SPARSE[write["action"]]
+                each = math.fsum(
+                    _BY_METHOD.get(f.method, 1) * (share if f.is_sparse else 1) for f in own
+                )
                 before = self._moves(write, write["indexed"])
                 after = self._moves(write, [*write["indexed"], *columns])
                 added.append(rows * (after * each + (after - before) * (write["indexes"] + 1)))

@@ -17,31 +17,27 @@ _KEEP = "RELEASE unseat; SAVEPOINT unseat"
 # Thousands of different DROPs would push a server's own statements out of pg_stat_statements.
 _UNCOUNTED = f"""SELECT {TAG} set_config('pg_stat_statements.track_utility', 'off', true)
                 WHERE current_setting('is_superuser') = 'on'"""
+_NO_PRIVILEGE = "42501"
 _NAMES = "SELECT relname::text, oid::regclass::text FROM pg_class WHERE relname = ANY(%s::name[])"
 _TABLES = """SELECT oid::regclass::text FROM pg_class
              WHERE oid = ANY(%s::regclass[]) AND relkind IN ('r', 'p') ORDER BY oid"""
 
 
 class BuiltIndexes(ABC):
-    """Making one fills in each index's real size, or the obstacle to building it."""
-
     #: Whether it takes a build to show an index again.
     rebuilds: bool
 
-    def __init__(self, session: TargetSession, facts: Mapping[str, IndexFacts]) -> None:
-        self._session, self._facts = session, facts
-        # Two transactions that chose the same name would wait for each other.
-        self._parts = {
-            definition: {f"unseat_{secrets.token_hex(6)}": part for part in entry.parts}
-            for definition, entry in facts.items()
-        }
+    def __init__(self, session: TargetSession) -> None:
+        self._session = session
+        self.facts: dict[str, IndexFacts] = {}
         #: The definition behind each name in a plan.
-        self.owners = {name: index for index, parts in self._parts.items() for name in parts}
-        session.ask(f"{_UNCOUNTED}; {_KEEP}")
-        if any("_trgm_ops" in definition for definition in facts):
-            with suppress(Rejected):  # each index that needs it then says so
-                session.run("CREATE EXTENSION IF NOT EXISTS pg_trgm")
-                session.ask(_KEEP)
+        self.owners: dict[str, str] = {}
+        self._parts: dict[str, dict[str, str]] = {}
+        session.ask(f"{_UNCOUNTED}; SAVEPOINT unseat_0")
+
+    @abstractmethod
+    def add(self, facts: Mapping[str, IndexFacts]) -> None:
+        """Build them, and fill in each one's real size, or the obstacle to building it."""
 
     @abstractmethod
     def show(
@@ -49,23 +45,35 @@ class BuiltIndexes(ABC):
     ) -> None:
         """Leave only the chosen ones on these tables."""
 
-    def _possible(self) -> list[str]:
-        return [index for index, facts in self._facts.items() if not facts.obstacle]
+    def _prepare(self, facts: Mapping[str, IndexFacts]) -> list[str]:
+        """Go back to the first savepoint, and return those that may be built."""
+        self.facts |= facts
+        for index, entry in facts.items():
+            # Two transactions that chose the same name would wait for each other.
+            self._parts[index] = {f"unseat_{secrets.token_hex(6)}": part for part in entry.parts}
+            self.owners |= dict.fromkeys(self._parts[index], index)
+        self._session.ask("ROLLBACK TO unseat_0; SAVEPOINT unseat")
+        if any("_trgm_ops" in definition for definition in facts):
+            with suppress(Rejected):  # each index that needs it then says so
+                self._session.run("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+                self._session.ask(_KEEP)
+        return [index for index, entry in facts.items() if not entry.obstacle]
 
-    def _build_all(self) -> list[str]:
+    def _build_all(self, indexes: Collection[str]) -> list[str]:
         """Return those that could be built."""
-        for index in self._possible():
+        for index in indexes:
             try:
                 self._build(index)
             except Rejected as error:
-                if error.sqlstate == "42501":  # a missing privilege
-                    raise
-                self._facts[index].obstacle = str(error)
+                if error.sqlstate == _NO_PRIVILEGE:
+                    raise _not_owner(error) from None
+                self.facts[index].obstacle = str(error)
             else:
                 self._keep(index)
-        for index, size in built_sizes(self._session, self.owners).items():
-            self._facts[index].size = size
-        return self._possible()
+        names = {name: index for index in indexes for name in self._parts[index]}
+        for index, size in built_sizes(self._session, names).items():
+            self.facts[index].size = size
+        return [index for index in indexes if not self.facts[index].obstacle]
 
     def _build(self, index: str) -> None:
         for name, part in self._parts[index].items():
@@ -76,7 +84,7 @@ class BuiltIndexes(ABC):
 
     def _analyze(self, indexes: Iterable[str]) -> None:
         """The planner has no statistics on an expression until then."""
-        facts = (self._facts[index] for index in indexes)
+        facts = (self.facts[index] for index in indexes)
         for table in sorted({entry.table for entry in facts if entry.has_expression}):
             self._session.run(f"ANALYZE {table}")
 
@@ -86,11 +94,10 @@ class OnClone(BuiltIndexes):
 
     rebuilds = False
 
-    def __init__(self, session: TargetSession, facts: Mapping[str, IndexFacts]) -> None:
-        super().__init__(session, facts)
-        self._analyze(self._build_all())
-        self._names = dict(session.ask(_NAMES, [list(self.owners)]))
-        session.ask(f"{_KEEP}; SAVEPOINT unseat_built")
+    def add(self, facts: Mapping[str, IndexFacts]) -> None:
+        self._analyze(self._build_all(self._prepare(facts)))
+        self._names = dict(self._session.ask(_NAMES, [list(self.owners)]))
+        self._session.ask("SAVEPOINT unseat_0; SAVEPOINT unseat")
         self._state: tuple[list[str], bool] | None = None
 
     def show(
@@ -99,12 +106,12 @@ class OnClone(BuiltIndexes):
         hidden = [
             self._names[name]
             for name, index in self.owners.items()
-            if name in self._names and index not in chosen and self._facts[index].table in tables
+            if name in self._names and index not in chosen and self.facts[index].table in tables
         ]
         if self._state != (hidden, writable):
             self._state = hidden, writable
             drop = f"DROP INDEX {', '.join(hidden)};" * bool(hidden)
-            self._session.ask(f"ROLLBACK TO unseat_built; {drop} {_access(writable)}")
+            self._session.ask(f"ROLLBACK TO unseat_0; {drop} {_access(writable)}")
 
 
 class InUse(BuiltIndexes):
@@ -115,21 +122,23 @@ class InUse(BuiltIndexes):
 
     rebuilds = True
 
-    def __init__(self, session: TargetSession, facts: Mapping[str, IndexFacts]) -> None:
-        super().__init__(session, facts)
+    def add(self, facts: Mapping[str, IndexFacts]) -> None:
+        possible = self._prepare(facts)
         # A rollback would let writers in, and Postgres does not use an index in the transaction
         # that built it if rows were updated since that began.
-        tables = session.ask(_TABLES, [sorted({facts[index].table for index in self._possible()})])
-        if tables:
-            session.run(f"LOCK {', '.join(name for (name,) in tables)} IN SHARE MODE")
-        session.ask(f"{_KEEP}; SAVEPOINT unseat_0; SAVEPOINT unseat")
+        if tables := self._session.ask(_TABLES, [[facts[index].table for index in possible]]):
+            try:
+                self._session.run(f"LOCK {', '.join(name for (name,) in tables)} IN SHARE MODE")
+            except Rejected as error:
+                raise _not_owner(error) if error.sqlstate == _NO_PRIVILEGE else error from None
+        self._session.ask("SAVEPOINT unseat_0; SAVEPOINT unseat")
         self._stack: list[str] = []
-        self._build_all()
+        self._build_all(possible)
 
     def show(
         self, chosen: Collection[str], tables: Collection[str], writable: bool = False
     ) -> None:
-        near = [index for index in self._possible() if self._facts[index].table in tables]
+        near = [index for index, f in self.facts.items() if f.table in tables and not f.obstacle]
         unwanted = [at for at, index in enumerate(self._stack) if index in {*near} - {*chosen}]
         del self._stack[min(unwanted, default=len(self._stack)) :]
         self._session.ask(f"ROLLBACK TO unseat_{len(self._stack)}; SAVEPOINT unseat")
@@ -143,6 +152,10 @@ class InUse(BuiltIndexes):
         self._analyze([index])
         self._stack.append(index)
         self._session.ask(f"RELEASE unseat; SAVEPOINT unseat_{len(self._stack)}; SAVEPOINT unseat")
+
+
+def _not_owner(error: Rejected) -> Rejected:
+    return Rejected(f"{error}. To build indexes, the role must be owner of their tables.")
 
 
 def _access(writable: bool) -> str:

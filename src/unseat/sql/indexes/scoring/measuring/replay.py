@@ -100,6 +100,8 @@ class Replay:
         mean = Figures(*(round(total, 3) for total in totals))
         if not chosen:
             self._bare[query] = mean
+        elif not used:  # any difference is chance
+            return self.measure(query, ())
         return mean, Outcome(mean.work, sorted(used), full_scans(plans), self._doubt(query, mean))
 
     def _doubt(self, query: str, figures: Figures) -> float:
@@ -144,10 +146,13 @@ class Replay:
         return self._runs[key]
 
     def _time(self, select: str, limit: float) -> tuple[float, float]:
+        """Planning is left out: its time depends on what was last built or hidden."""
         with self._session.within(limit / 1000):
-            runs = [execute(self._session, select)]
+            run = execute(self._session, select)
+            times = [run.milliseconds - run.planning]
             # The first run may have had to read from disk, or to wait for the processor.
             for slowest in _REPEATED_UNDER_MILLISECONDS:
-                if 1 < runs[-1].milliseconds < slowest:
-                    runs.append(execute(self._session, select))
-        return runs[-1].buffers, min(run.milliseconds for run in runs)
+                if 1 < min(times) < slowest:
+                    run = execute(self._session, select)
+                    times.append(run.milliseconds - run.planning)
+        return run.buffers, min(times)
