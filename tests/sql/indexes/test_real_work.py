@@ -250,7 +250,9 @@ def test_an_index_that_no_real_plan_uses_is_left_out_and_no_write_is_run(
 ):
     run(clone, "UPDATE o SET c = 5", "VACUUM ANALYZE o")
     query = Query("q", "SELECT * FROM o WHERE c = 5")
-    found = tune_indexes(client, query, verify_db="clone")
+    run(url, "CREATE VIEW not_cloned AS TABLE tiny")
+    found = tune_indexes(client, [query, Query("new", "TABLE not_cloned")], verify_db="clone")
+    assert "the clone cannot plan it" in found.verified["not_run"]["new"]
     assert found.indexes == [] and "once built" in found.skipped_indexes["CREATE INDEX ON o (c)"]
     assert "blocks writes" not in caplog.text
 

@@ -63,9 +63,11 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             baselines = {
                 q.name: describe(session, catalog, q, _SETS_OF_VALUES) for q in problem.workload
             }
-        for name, baseline in baselines.items():
-            if "skipped" in baseline:
-                raise Rejected(f"{name}: {baseline['skipped']}")
+        if all("skipped" in baseline for baseline in baselines.values()):
+            raise Rejected(next(f"{name}: {b['skipped']}" for name, b in baselines.items()))
+        for baseline in baselines.values():
+            if "skipped" in baseline:  # it counts as no work, and is listed
+                baseline.update(tables={}, writes=[])
             for write in baseline["writes"]:
                 write["hot_share"] = problem.hot_shares.get(write["table"], write["hot_share"])
         with transaction(problem.target, problem.statement_timeout, writable=True) as session:

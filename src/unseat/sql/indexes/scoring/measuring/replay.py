@@ -53,7 +53,7 @@ class Replay:
         self._selects: dict[str, list[tuple[str, float]]] = {}
         self._bare: dict[str, Figures] = {}
         self._measured: dict[str, dict[IndexSet, tuple[Figures, Outcome]]] = defaultdict(dict)
-        #: Why some queries are only planned.
+        #: Why some queries are only planned, or not even that.
         self.not_run: dict[str, str] = {}
         for query, baseline in baselines.items():
             built.show((), baseline["tables"])
@@ -64,7 +64,7 @@ class Replay:
                 self.not_run[query] = (
                     f"it ran for over {timeout / 2:g} s" if is_slow else str(error)
                 )
-                self._selects[query] = [*baseline["selects"], *baseline["triggers"]]
+                self._selects[query] = [*baseline.get("selects", ()), *baseline.get("triggers", ())]
             self.measure(query, ())
 
     def outcomes(self, probes: Sequence[Probe]) -> list[Outcome]:
@@ -112,6 +112,8 @@ class Replay:
 
     def _settle(self, baseline: Baseline) -> list[tuple[str, float]]:
         """The SELECTs that can be run in good time, with their weights."""
+        if "skipped" in baseline:
+            raise Rejected(f"it is left out, as the clone cannot plan it: {baseline['skipped']}")
         if volatile := reach_of(self._session, [baseline["selects"][0][0]]).volatile:
             raise Rejected(f"it calls {', '.join(sorted(volatile))}, which may have effects")
         kept: list[tuple[str, float]] = []
