@@ -67,7 +67,7 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             raise Rejected(next(f"{name}: {b['skipped']}" for name, b in baselines.items()))
         for baseline in baselines.values():
             if "skipped" in baseline:  # it counts as no work, and is listed
-                baseline.update(tables={}, writes=[])
+                baseline.update({"tables": {}, "writes": []})
             for write in baseline["writes"]:
                 write["hot_share"] = problem.hot_shares.get(write["table"], write["hot_share"])
         with transaction(problem.target, problem.statement_timeout, writable=True) as session:
