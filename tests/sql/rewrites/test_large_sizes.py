@@ -15,6 +15,7 @@ shows_difference = benchmark_module("rewrites/replay").shows_difference
 BUSY = "SELECT status FROM orders GROUP BY status{} HAVING {}"
 PAGE = "SELECT id FROM {} ORDER BY id LIMIT 20 OFFSET 700"
 DEAR = "avg(total) > 900 AND count(DISTINCT total) {} 7"
+SPLIT = "SELECT n > 30 FROM (SELECT count(*) AS n FROM orders GROUP BY coupon) AS o GROUP BY {}"
 slow = pytest.mark.slow
 
 
@@ -50,6 +51,12 @@ def test_a_fault_behind_a_number_that_no_database_reaches_is_not_promoted(desk):
     assert score.metrics["verdict"] == "inconclusive" and "2 for 50,000" in score.reason
 
 
+def test_a_limit_is_not_cleared_by_a_search_that_got_too_few_rows(desk):
+    original = "SELECT id FROM orders WHERE id % 1000 = 7"
+    score = rewrite(f"{original} LIMIT 5000", {"query": original})
+    assert score.metrics["verdict"] == "inconclusive" and "5,000" in score.reason
+
+
 @pytest.mark.parametrize(
     ("original", "right"),
     [
@@ -58,6 +65,11 @@ def test_a_fault_behind_a_number_that_no_database_reaches_is_not_promoted(desk):
             BUSY.format("", "count(coupon) > 50000"),
             BUSY.format("", "sum(CASE WHEN coupon IS NOT NULL THEN 1 END) >= 50001"),
         ),
+        (
+            "SELECT least(count(*), 30) FROM orders",
+            "SELECT count(*) FROM (SELECT 1 FROM orders LIMIT 30) AS o",
+        ),
+        (SPLIT.format("n > 30"), SPLIT.format("1")),
         pytest.param(
             BUSY.format("", "2 * count(*) > 100"), BUSY.format("", "count(*) > 50"), marks=slow
         ),
@@ -79,6 +91,6 @@ def test_scaled_bounds_keep_their_order(pages):
     statements = [parse_one(f"SELECT OFFSET {offset} LIMIT {count}") for offset, count in pages]
     outline = Outline()
     outline.sizes = set(map(sum, pages))
-    scaled = [*map(Scaling(statements, [outline]).applied, statements)]
+    scaled = Scaling(statements, [outline]).statements
     assert bounds(scaled) == bounds(statements)
     assert all(integer_of(statement.limitCount) <= 4 + 4 * len(pages) for statement in scaled)

@@ -1,7 +1,6 @@
 """Asking a model for rewrites, with the plan, the schema and what became of its earlier ones."""
 
 import re
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -56,7 +55,7 @@ def ask_for_rewrites(
         raise NothingNew("only repeated queries that it was shown")
     if not answer.strip():
         raise NothingNew("was empty")
-    start = textwrap.shorten(answer, _QUOTED, placeholder=" ...")
+    start = answer.strip()[:_QUOTED] + " ..." * (len(answer.strip()) > _QUOTED)
     ending = "" if reply and reply.ending == "finished" else "did not finish, and "
     raise NothingNew(f"{ending}held no block of SQL: {start!r}")
 

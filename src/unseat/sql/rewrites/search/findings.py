@@ -12,9 +12,9 @@ from unseat.sql.rewrites.search.explorer import Explorer
 from unseat.sql.rewrites.search.generation.generator import LARGEST_SIZE, USUAL_SIZE
 from unseat.sql.rewrites.search.scaling import NO_LIMIT, Scaling
 from unseat.sql.rewrites.search.shrinking import shrink
-from unseat.sql.rewrites.search.trials import Trials
+from unseat.sql.rewrites.search.trials import Trial, Trials
 from unseat.sql.rewrites.search.wording import Counterexample, describe, summary
-from unseat.sql.target.session import OutOfTime, TargetSession
+from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
 
 SECONDS = 20
 DATABASES = 600
@@ -67,12 +67,8 @@ def try_large_sizes(
     """Add to `finding` what lies behind large limits and counts, or that it was not reached."""
     space, reached = trials.space, set()
     scaling = Scaling(trials.statements, space.outlines)
-    if scaling.is_needed:
-        with trials.of(map(scaling.applied, trials.statements)).prepared() as scaled:
-            small = Explorer(session, scaled, random.Random(0), scaling.sizes)
-            if found := small.refute(DATABASES, time.monotonic() + SECONDS):
-                with suppress(OutOfTime), session.within(SECONDS):
-                    found = shrink(scaled, found)
+    if scaling.is_needed and (searched := _search_scaled(session, trials, scaling)):
+        small, found = searched
         if small.most_rows:
             finding.has_rows = True
             finding.notes = [note for note in finding.notes if note != _NEVER_A_ROW]
@@ -93,6 +89,9 @@ def try_large_sizes(
     counts = {n for outline in space.outlines for n in outline.sizes - outline.limits} - reached
     if large := [n for n in counts if n > LARGEST_SIZE]:
         finding.notes.append(f"no generated database is large enough for a count of {min(large):,}")
+    # A limit that the other query lacks may have been out of reach even when small.
+    for outline in space.outlines:
+        reached &= scaling.offsets | {n + step for n in outline.sizes for step in (-1, 0, 1)}
     first, second = (outline.limits - reached for outline in space.outlines)
     limit = min((n for n in first ^ second if n > USUAL_SIZE), default=0)
     words = f"only one of the queries is limited to {limit:,} rows"
@@ -100,3 +99,16 @@ def try_large_sizes(
         finding.doubt = f"{words}, and no generated database is that large"
     elif explorer.most_rows < limit:
         finding.notes.append(f"{words}, and the search never got that many out of the original")
+
+
+def _search_scaled(
+    session: TargetSession, trials: Trials, scaling: Scaling
+) -> tuple[Explorer, Trial | None] | None:
+    """None if the scaled queries do not plan, as when GROUP BY repeats a scaled comparison."""
+    with suppress(Rejected), trials.of(scaling.statements).prepared() as scaled:
+        small = Explorer(session, scaled, random.Random(0), scaling.sizes)
+        if found := small.refute(DATABASES, time.monotonic() + SECONDS):
+            with suppress(OutOfTime), session.within(SECONDS):
+                found = shrink(scaled, found)
+        return small, found
+    return None

@@ -30,11 +30,10 @@ class Scaling:
         ]
         counted = {integer_of(node) for outline in outlines for node in outline.thresholds}
         written = counted | {bound for node in limited for bound in _bounds(node)}
-        sizes |= {_bounds(node)[0] for node in limited}
+        self.offsets = {_bounds(node)[0] for node in limited}
+        sizes |= self.offsets
         near = {n + step for n in sizes for step in (-1, 0, 1)}
         large = sorted(n for n in near & written if n and n > _SMALL_SIZE)
-        #: Whether the numbers keep their meaning. In `2 * count(*) > 100` they would not.
-        self.is_faithful = all(n in written for n in sizes if n > _SMALL_SIZE)
         #: By number, the small one. Their order is kept, and so are neighbours.
         self.smaller: dict[int, int] = {}
         small = before = max((n for n in sizes if n <= _SMALL_SIZE), default=0)
@@ -50,13 +49,21 @@ class Scaling:
             {_bounds(statement) for statement in statements} == {(0, large[-1] if large else 0)}
         )
         self.is_needed = len(large) > is_last_step or not counted.isdisjoint(large)
+        self.statements = [*map(self._applied, statements)]
+        #: Whether the numbers keep their meaning. In `2 * count(*) > 100` they would not.
+        self.is_faithful = all(n in written for n in sizes if n > _SMALL_SIZE)
+        # Nor in `least(count(*), 100)` against `LIMIT 100`. Beyond all databases, the doubt stays.
+        if max(large, default=0) <= LARGEST_SIZE:
+            shared = set.intersection(*map(_integers, statements))
+            kept = {frozenset(shared & _integers(scaled)) for scaled in self.statements}
+            self.is_faithful &= len(kept) == 1
 
-    def applied(self, node: Any) -> Any:
+    def _applied(self, node: Any) -> Any:
         if id(node) in self._thresholds:
             number = self.smaller.get(integer_of(node) or 0)
             return node if number is None else expression(str(number))
         skipped, end = (self.smaller.get(bound, bound) for bound in _bounds(node))
-        scaled = with_children(node, self.applied)
+        scaled = with_children(node, self._applied)
         if (skipped, end) == _bounds(node):
             return scaled
         if integer_of(node.limitOffset):
@@ -64,6 +71,10 @@ class Scaling:
         if integer_of(node.limitCount):
             scaled = changed(scaled, limitCount=expression(str(end - skipped)))
         return scaled
+
+
+def _integers(statement: Any) -> set[int | None]:
+    return set(map(integer_of, descendants(statement)))
 
 
 def _bounds(node: Any) -> tuple[int, int]:

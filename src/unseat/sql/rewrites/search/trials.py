@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -74,9 +74,9 @@ class Trials:
         self._runs: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
 
-    def of(self, statements: Iterable[Any]) -> "Trials":
+    def of(self, statements: Sequence[Any]) -> "Trials":
         """For two other queries on the same databases."""
-        return Trials(self._session, self.space, [*statements], self._columns, f"{self._prefix}_2")
+        return Trials(self._session, self.space, statements, self._columns, f"{self._prefix}_2")
 
     @contextmanager
     def prepared(self) -> Iterator[Self]:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from unseat.sql.rewrites.search.generation.databases import Drawer, Tables, size_of, without
-from unseat.sql.rewrites.search.generation.growth import add_copies, ways_to_copy
+from unseat.sql.rewrites.search.generation.growth import add_copies, columns_to_renew, ways_to_copy
 from unseat.sql.rewrites.search.generation.pools import Value
 from unseat.sql.rewrites.search.generation.space import DatabaseSpace
 from unseat.sql.rewrites.search.generation.witnesses import add_witness
@@ -162,8 +162,7 @@ class Generator:
         row = rng.choice(drawer.tables[table])
         columns = [column for column in self._space.filled[table] if column in self._space.used]
         varied = rng.sample(columns, min(len(columns), rng.choice((0, 1, 1, 2))))
-        keys = [[name for name in key if name in row] for key in self._space.near_keys[table]]
-        renewed = [table.columns[rng.choice(key)] for key in keys if key]
+        renewed = columns_to_renew(drawer, table, row)
         if times > 1 and rng.random() < 0.5:
             renewed, varied = renewed + varied, []
         for _ in range(times):

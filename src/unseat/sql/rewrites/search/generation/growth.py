@@ -17,6 +17,12 @@ def columns_to_step(space: DatabaseSpace, table: TableSchema) -> list[ColumnSche
     return [column for column in space.filled[table] if column in wanted]
 
 
+def columns_to_renew(drawer: Drawer, table: TableSchema, row: Record) -> list[ColumnSchema]:
+    """One of each key, so that a copy of the row breaks none."""
+    keys = [[name for name in key if name in row] for key in drawer.space.near_keys[table]]
+    return [table.columns[drawer.rng.choice(key)] for key in keys if key]
+
+
 def add_copies(
     drawer: Drawer,
     table: TableSchema,
@@ -26,8 +32,7 @@ def add_copies(
     step: int = 1,
 ) -> None:
     """Each has a new key. A stepped value stays near the row's, to pass the same conditions."""
-    keys = [[name for name in key if name in row] for key in drawer.space.near_keys[table]]
-    renewed = [table.columns[drawer.rng.choice(key)] for key in keys if key]
+    renewed = columns_to_renew(drawer, table, row)
     for n in range(1, times + 1):
         copy = row | {column.name: drawer.new_value(column) for column in renewed}
         for column in stepped:
