@@ -187,6 +187,7 @@ def test_an_output_that_is_a_list_is_compared_with_the_whole_list():
         *((text, 1500, 1.5) for text in ["1.5k", "about $1.5K.", "1.5 Thousand"]),
         *((text, 2_000_000, 2) for text in ["$2m", "2M users", "2 millions", "2百万", "20 lakh"]),
         ("1/2 million", None, 6),
+        *((text, 3, 2) for text in ["It is 3x faster.", "**3x** as far", "an area of 3m2"]),
         ("£3bn", 3e9, 3),
         ("2 hundred thousand", 200_000, 2),
         *((text, 5, 5000) for text in ["5m", "5km", "5 K", "5kg", "5MB", "5th", "5s", "5 m2"]),

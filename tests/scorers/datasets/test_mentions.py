@@ -39,10 +39,26 @@ def test_a_label_that_is_listed_or_denied_is_not_chosen(output, chosen, repeats)
         ("It could be positive. It could be negative.", []),
         ("**Negative**. It has some positive words, though.", ["negative"]),
         ("Positive? It starts out neutral.\nAnswer: negative", ["negative"]),
+        ("It is positive. There are no negative words.", ["positive"]),
+        ("Sentiment: positive\n\nThe one negative point is small.", ["positive"]),
+        ("The sentiment is **positive**, despite a negative remark.", ["positive"]),
+        ("Some negative words appear.\n\n**Positive**", ["positive"]),
+        ("Positive - despite negative remarks", ["positive"]),
+        ("Positive: 40%\nNegative: 60%", []),
+        ("positive\nnegative\nneutral", []),
+        ("It starts out positive, but is negative overall.", []),
     ],
 )
 def test_of_classes_only_one_is_chosen(output, chosen):
     assert accepted(output, MOODS * 2) == chosen
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["The answer is yes. No rule forbids it.", "Why not? Yes.", "In short, yes, as no rule does."],
+)
+def test_a_word_of_another_clause_neither_denies_a_label_nor_rivals_it(output):
+    assert accepted(output, ["yes", "no"] * 2) == ["yes"]
 
 
 def test_other_rows_answers_may_stand_beside_the_right_one():

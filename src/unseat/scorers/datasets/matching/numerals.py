@@ -66,7 +66,7 @@ _REWRITES: list[tuple[re.Pattern[str], Any]] = [
             "",
         ),  # of a unit
         (
-            r"(?<![\w\\])(?:[A-Z][a-z]?[0-9]{0,2}){0,6}[HCNO][0-9][A-Z]?\b|\b[cmk]?m[23]\b",
+            r"(?<![\w\\])(?:[A-Z][a-z]?[0-9]{0,2}){0,6}[HCNO][0-9][A-Z]?\b|(?<![^\W\d])[cmk]?m[23]\b",
             "",
         ),  # CO2, m2
     ]
@@ -80,7 +80,12 @@ _PART_BEFORE = re.compile(
     r"|[(\[]-?[0-9.]+, |(?<![A-Za-z'])(?:[nxyz]|(?<=[0-9])[abt]) ?[-+] ?)\Z"
 )
 _TERM_BEFORE = re.compile(r"[\w)}]\s*(?:[-+*,]|\\times|\\cdot)\s*\Z")
-_PART_AFTER = re.compile(r"\s*(?:\\pi|π|\\sqrt|√|\^|\}\{)|(?:[abinqr]|[xyz]+|[\u03b1-\u03b8])\b")
+# In "3x faster" the x is no variable.
+_PART_AFTER = re.compile(
+    r"\s*(?:\\pi|π|\\sqrt|√|\^|\}\{)"
+    r"|(?!x\** (?:as|the|more|less|(?:in|de)crease|speed-?up|[a-z]+er)\b)"
+    r"(?:[abinqr]|[xyz]+|[\u03b1-\u03b8])\b"
+)
 _LONGEST_NUMBER = 4000
 
 
