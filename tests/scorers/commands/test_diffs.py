@@ -217,3 +217,9 @@ def test_in_a_series_of_commits_each_counts_lines_as_the_last_left_them(apply):
     diff = head.format("111..222") + GROWS + head.format("222..333")
     diff += f"{NAMES}@@ -4,2 +4,2 @@\n a\n-b\n+c\n"
     assert apply(diff, {"m.py": TWINS}) == {"m.py": "top\none\ntwo\na\nc\na\nb\na\nb\n"}
+
+
+def test_the_message_of_a_later_commit_is_no_part_of_the_hunk_before_it(apply):
+    head = f"From {'1' * 40} Mon Sep 17 00:00:00 2001\nSubject: Edit\n\n--fast is new.\n---\n"
+    diff = f"{head}{GROWS}-- \n2.39.5\n\n{head}{NAMES}@@ -3 +3 @@\n-two\n+2\n"
+    assert apply(diff, {"m.py": "top\n"}) == {"m.py": "top\none\n2\n"}

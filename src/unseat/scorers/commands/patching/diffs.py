@@ -16,6 +16,7 @@ _ENVELOPE = re.compile(r"\*\*\* (Update File|Add File|Delete File|Move to): (.*)
 _REASONING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _INDENT_OF_NAMES = re.compile(r"^([ \t]*)(?:diff --git |--- .*\n\1\+\+\+ |\*\*\* \w+ File: )", re.M)
 _OTHER_EDIT = re.compile(r"\s*(?:<{5,} SEARCH|@@ -\d|\+\+\+ \S|\*\*\* \w+ File: )")
+_NEXT_COMMIT = re.compile(r"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001")
 _EPOCH = re.compile(r"\t(1970-01-01 \d\d:[03]0|1969-12-31 \d\d:[03]0):00")
 
 
@@ -54,10 +55,12 @@ def parse(diff: str) -> list[FileDiff]:
     lines = _lines_of(diff)
     files: list[FileDiff] = []
     git_header: list[str] = []  # the lines since `diff --git`, until the file's names or hunks
-    at = 0
+    at = closed = 0
     while at < len(lines):
-        line, file = lines[at].removesuffix("\r"), files[-1] if files else None
-        if line.startswith("diff --git "):
+        line, file = lines[at].removesuffix("\r"), files[-1] if len(files) > closed else None
+        if _NEXT_COMMIT.fullmatch(line):  # its message is no part of the last hunk
+            closed, git_header = len(files), []
+        elif line.startswith("diff --git "):
             old, new = _git_names(line.removeprefix("diff --git "))
             files.append(FileDiff(old, new, has_prefixes=old != new))
             git_header = [line]
