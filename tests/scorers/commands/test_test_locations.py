@@ -45,6 +45,14 @@ LAYOUTS = {
         {"src/checks/disk.js": JS, "src/main.js": "require('./checks/disk')"},
     ),
     "all there is": ("qa.check_x::test_a", "", {"qa/check_x.py": CHECK}, {"qa/calc.py": PY}),
+    "an app": ("qa.tests::test_a", "", {}, {"qa/tests.py": CHECK, "qa/a.py": PY, "manage.py": ""}),
+    "a word of its name": (
+        "spec_parser.test_x::test_a",
+        "",
+        {},
+        {"spec_parser/test_x.py": CHECK, "spec_parser/calc.py": PY, "docs/conf.py": ""},
+    ),
+    "inline, named so": ("checks::test_a", "", {}, {"checks.py": INLINE, "a.py": "import checks"}),
     "module's doctest": ("regression", "", {}, {"regression.py": PY}),
     "named in a title": ("test::a", "lib/a.js", {}, {"lib/a.js": "assert(1)"}),
     "inline": ("calc::test_a", "", {}, {"calc.py": INLINE}),
@@ -61,6 +69,12 @@ LAYOUTS = {
     "eslint": ("src/a.js", "src/a.js", {}, {"src/a.js": JS}),
     "in-source": ("a.ts::a", "a.ts", {}, {"a.ts": f"if (import.meta.vitest) {SCRIPT}"}),
     "java": ("x.AIT$In::a", "x.AIT", {"it/x/AIT.java": "@Test void a()"}, {"src/x/A.java": ""}),
+    "rust's mock": (
+        "calc::a",
+        "calc",
+        {"src/mock.rs": ""},
+        {"src/lib.rs": '#[cfg(test)]\n#[path = "mock.rs"]\nmod io;', "src/io/mod.rs": ""},
+    ),
     "rust": (
         "calc::checks::a",
         "calc",

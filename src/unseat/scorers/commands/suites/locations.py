@@ -14,10 +14,14 @@ from unseat.scorers.commands.suites.reports import Reported
 _NAMED_BY_MODULE = (".py", ".java", ".kt", ".scala", ".groovy")
 # Their tests stand among other text, which a patch may change.
 _MIXED = (".rs", ".md", ".rst", ".txt")
-_TEST_WORD = re.compile(
-    r"(?:.*[-_.])?(?:(?:unit)?tests?|testing|testsuite|checks?|specs?|e2e|qa|t|suites?"
-    r"|acceptance|regression|integration|functional)(?:[-_.].*)?",
-    re.IGNORECASE,
+_WORD = (
+    "(?:(?:unit)?tests?|testing|testsuite|checks?|specs?|e2e|qa|t|suites?"
+    "|acceptance|regression|integration|functional)"
+)
+_TEST_WORD = re.compile(rf"(?:.*[-_.])?{_WORD}(?:[-_.].*)?", re.IGNORECASE)
+# One such word among others is not enough: `spec_parser` and `spell_check` are packages.
+_TEST_FOLDER = re.compile(
+    rf"(?:[-_.]*{_WORD})+_*|(?:.*[-_.])?(?:tests?|e2e)(?:[-_.].*)?", re.IGNORECASE
 )
 _HOLDS_TESTS = re.compile(
     r"""(?<![.\w])(?:test|it|describe|suite|expect|TEST\w*)[\w.]* ?[(`'"]"""
@@ -97,9 +101,10 @@ def _code_among(files: Collection[str], tree: Tree) -> set[str]:
     own = {part.removesuffix(".py") for name in imports for part in name.split("/")}
     plain = {name for name in modules if not _is_named_as_tests(name)}
     # A file of tests takes what it tests from the project, and no code takes anything from it.
-    if any(PurePosixPath(name).stem in imported or not imports[name] & own for name in plain):
-        return plain
-    return set()
+    used = {name for name in modules if PurePosixPath(name).stem in imported}
+    if any(name in used or not imports[name] & own for name in plain):
+        return plain | used
+    return used
 
 
 def _test_folders(files: Collection[str], tree: Tree) -> set[str]:
@@ -107,14 +112,15 @@ def _test_folders(files: Collection[str], tree: Tree) -> set[str]:
     found: set[PurePosixPath] = set()
     with_code: set[PurePosixPath] = set()
     for path in map(PurePosixPath, files):
-        folders = [folder for folder in path.parents if _TEST_WORD.fullmatch(folder.name)]
+        folders = [folder for folder in path.parents if _TEST_FOLDER.fullmatch(folder.name)]
         # `checks/tests/a.py` may well test the package `checks`.
         found.update(f for f in folders[:1] if f == path.parent or len(f.parts) == 1)
         subject = re.sub(
             r"(?i)^(?:test|check|spec)s?[-_.]|[-_.](?:test|check|spec)s?$", "", path.stem
         )
         beside = str(path.with_name(subject + path.suffix))
-        if beside in tree and beside not in files:
+        # `qa/tests.py` has the tests of the package `qa`, as in a Django app.
+        if (beside in tree and beside not in files) or path.name == "tests.py":
             with_code.update(path.parents)
     unusual = (folder for folder in found - with_code if folder.name not in TEST_FILES)
     return {str(folder) for folder in unusual if _stands_apart(folder, files, tree)}

@@ -34,9 +34,10 @@ def modules(name: str, text: str) -> Iterator[str]:
     folder = path.parent if path.stem in ("lib", "main", "mod") else path.with_suffix("")
     for item in _for_tests(_tokens(text)):
         if module := re.search(r"\bmod (\w+) ;$", item):
-            stated = re.search(r'\[ path = "(.*?)"', item)
-            yield str(path.parent / stated[1] if stated else folder / f"{module[1]}.rs")
-            yield str(folder / module[1])
+            if stated := re.search(r'\[ path = "(.*?)"', item):
+                yield str(path.parent / stated[1])  # it may be a mock of the module of that name
+            else:
+                yield from (str(folder / f"{module[1]}{ending}") for ending in (".rs", ""))
 
 
 def _for_tests(tokens: list[str], is_inside: bool = False) -> Iterator[str]:
