@@ -108,7 +108,7 @@ class Application:
         figures = Figures(*run(url, TOTALS)[0])
         self._postgres.drop_database(url)
         print(
-            f"{self.name:11}{label:38}{count - had:3} indexes{(size - before) / 1e6:6.1f} MB"
+            f"{self.name:12}{label:38}{count - had:3} indexes{(size - before) / 1e6:6.1f} MB"
             f"{figures.buffers:10,} buffers{figures.milliseconds:8,.0f} ms"
             f"{figures.wal_records:7,} WAL records",
             flush=True,
@@ -140,7 +140,7 @@ def targets(app):
     for label, more in (("alone", []), ("with a log and a clone", in_full)):
         done = app.advise(url, export, "--fail-if-gain", "20%", *more)
         both = app.replay(f"reference + {label}", f"{app.reference}\n{done.stdout}")
-        print(f"{'':11}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
+        print(f"{'':12}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
         yield both.buffers <= reference.buffers
         yield both.wal_records <= 1.15 * reference.wal_records
         yield done.returncode == 0
