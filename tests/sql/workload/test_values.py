@@ -144,6 +144,20 @@ def test_drawn_values_find_rows(session, condition):
     assert all(execute(session, select).plan["Actual Rows"] for select in selects)
 
 
+@pytest.mark.parametrize(
+    ("around", "limit"),
+    [
+        ("SELECT * FROM t, LATERAL ({}) latest", 1),
+        ("SELECT ({}) FROM t", 1),
+        ("SELECT * FROM t WHERE id IN ({})", 20),
+    ],
+)
+def test_a_subquery_that_fetches_for_each_row_is_taken_to_fetch_one(session, around, limit):
+    inner = "SELECT id FROM visits WHERE id = t.id ORDER BY ts DESC LIMIT $1"
+    [select] = bound(session, Query("q", around.format(inner)), 1)
+    assert f"LIMIT '{limit}'::bigint" in select
+
+
 def test_an_existing_index_shows_which_constant_was_replaced(app):
     run(app, VISITS, "CREATE INDEX ON visits (ts) WHERE state = 'pending'")
     run(app, "CREATE INDEX ON t ((doc ->> 'other'))")

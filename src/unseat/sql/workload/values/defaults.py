@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from pglast import ast
+from pglast import ast, enums
 
 from unseat.sql.target.catalog import Table, TableCatalog
 from unseat.sql.target.conditions import find_all, without_casts
@@ -62,8 +62,10 @@ def default_values(
         for kind, category, own in session.ask(_CATEGORIES, [sorted(set(types.values()))])
     }
     settled: list[tuple[Any, str]] = []
+    per_row = set(map(id, _run_for_each_row(select)))
     for block in find_all(select, ast.SelectStmt):
         limit = math.ceil(rows) if rows and rows >= 1 and block is select else _USUAL_LIMIT
+        limit = 1 if id(block) in per_row else limit
         settled += [(block.limitCount, str(limit)), (block.limitOffset, "0")]
     for call in find_all(select, ast.FuncCall):
         for position, argument in enumerate(call.args or ()):
@@ -88,6 +90,14 @@ def default_values(
                 f"{quoted(value)}::{types[parameter.number]}", True
             )
     return defaults
+
+
+def _run_for_each_row(select: Any) -> Iterator[Any]:
+    """These mostly fetch the latest row or the like. A higher guess would multiply their cost."""
+    yield from (s.subquery for s in find_all(select, ast.RangeSubselect) if s.lateral)
+    for link in find_all(select, ast.SubLink):
+        if link.subLinkType == enums.SubLinkType.EXPR_SUBLINK:
+            yield link.subselect
 
 
 def assigned_columns(sql: str, catalog: TableCatalog) -> Iterator[tuple[int, Table, str]]:
