@@ -3,6 +3,7 @@
 import gzip
 import json
 import subprocess
+from dataclasses import asdict
 
 import psycopg
 import pytest
@@ -197,6 +198,22 @@ def test_a_query_that_stays_costly_gets_indexes_that_the_planner_passed_over(cli
     [index] = shapes(found)
     assert index.endswith("WHERE amount < minimum")
     assert found.verified["after"]["buffers"] < found.verified["before"]["buffers"] / 2
+
+
+def test_rows_that_updates_move_into_a_partial_index_are_not_taken_to_be_all_visible(client):
+    index = "CREATE INDEX ON jobs (due) WHERE state = 'pending'"
+    count = Query("count", "SELECT count(*) FROM jobs WHERE state = 'pending'")
+
+    def buffers(*writes):
+        problem = {"target": "clone", "workload": [asdict(q) for q in (count, *writes)]}
+        study = client.study(f"fed by {len(writes)}", "postgres-verify", problem)
+        [(_, score)] = study.submit([[index]]).wait().scored()
+        return score.metrics["by_query"]["count"]["after"]["buffers"]
+
+    assert (
+        buffers(Query("requeue", "UPDATE jobs SET state = 'pending' WHERE id = 5"))
+        == 50 + buffers()
+    )
 
 
 def test_a_tight_budget_buys_brin_for_a_range_on_a_table_in_that_order(client, url):

@@ -8,9 +8,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome, full_scans
+from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.measuring.built import BuiltIndexes
 from unseat.sql.indexes.search.query_costs import Probe
 from unseat.sql.indexes.search.selection import IndexSet
+from unseat.sql.target.conditions import column_names, conjuncts
 from unseat.sql.target.plans import Node, execute, explain, index_names, nodes
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
@@ -157,4 +159,28 @@ class Replay:
                 if 1 < min(times) < slowest:
                     run = execute(self._session, select)
                     times.append(run.milliseconds - run.planning)
-        return run.buffers, min(times)
+        return run.buffers + self._hidden_fetches(run.plan), min(times)
+
+    def _hidden_fetches(self, plan: Node) -> float:
+        """The table's pages that index-only scans are spared only while nothing is being written.
+
+        Where updates move rows into a partial index, as into a queue's `status = 'running'`, its
+        rows are the ones that were written last. In use their pages are not all-visible.
+        """
+        fetches = 0.0
+        for scan in nodes(plan):
+            index = self._built.owners.get(scan.get("Index Name", ""))
+            if (
+                index
+                and "Heap Fetches" in scan
+                and self._is_fed_by_updates(self._built.facts[index])
+            ):
+                fetches += max(0, scan["Actual Rows"] * scan["Actual Loops"] - scan["Heap Fetches"])
+        return fetches
+
+    def _is_fed_by_updates(self, facts: IndexFacts) -> bool:
+        if not facts.is_sparse:
+            return False
+        tested = set(column_names(tuple(conjuncts(facts.predicate))))
+        writes = (write for baseline in self._baselines.values() for write in baseline["writes"])
+        return any(w["table"] == facts.table and tested & w["columns"].keys() for w in writes)
