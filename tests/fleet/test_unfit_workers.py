@@ -136,6 +136,7 @@ def test_one_worker_s_fault_aborts_no_round_that_another_can_finish(own_fleet, l
         own_fleet.worker("--scorer", reference)
         for number in range(2, 60):  # until the broken one has been the first to hear of a round
             assert study.submit([number]).wait(60).incumbent[0] == number
+            study.submit([number]).wait(60)  # one message, or the two could keep taking turns
             if broken.log.read_text().count("is declined") > 1:
                 break
     assert broken.log.read_text().count("is declined") > 1

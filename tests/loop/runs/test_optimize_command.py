@@ -3,12 +3,23 @@ import signal
 
 import pytest
 
+from support.fleet import Fleet
 from support.servers import wait_until
 
 
+@pytest.fixture
+def unused_fleet(postgres, redis, land):
+    """Files that a shared worker had read for other tests would add a round to each resumption."""
+    with Fleet(postgres.create_database(), redis.url) as fleet:
+        fleet.worker("--concurrency", 2, "--scorer", land.ref("height"))
+        with fleet.connect() as client:
+            yield fleet, client
+
+
 def test_killed_twice_it_reaches_the_same_winner_and_asks_for_no_stored_round(
-    fleet, client, land, tmp_path
+    unused_fleet, land, tmp_path
 ):
+    fleet, client = unused_fleet
     unbroken = client.study("unbroken", land.height)
     winner = unbroken.optimize(land.wander, max_rounds=5).incumbent
     entries = list(unbroken.entries())
