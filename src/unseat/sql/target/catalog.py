@@ -29,7 +29,7 @@ _TABLES = f"""{FAMILY}
             FROM pg_index JOIN pg_class i ON i.oid = indexrelid
             WHERE indrelid = c.oid AND indisvalid),
            coalesce(pg_relation_size(c.oid), 0) / 8192, reltuples::float8,
-           coalesce(pg_relation_size(nullif(reltoastrelid, 0)) > 0, false)
+           coalesce(pg_relation_size(nullif(reltoastrelid, 0)) > 0, false), relhassubclass
     FROM family JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace"""
 
 # A varchar of up to 670 characters fits a btree's entry even at four bytes each.
@@ -79,6 +79,7 @@ class Table:
     rows: float
     #: Whether it keeps some long values out of line.
     has_toast: bool
+    has_children: bool
 
     @property
     def columns(self) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
+from unseat.sql.indexes.scoring.first_tables import later_tables
 from unseat.sql.indexes.scoring.patterns import Constants, usage_of
 from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.scoring.usage import Scan, scans_in
@@ -42,6 +43,8 @@ class Baseline(TypedDict, total=False):
     #: The existing indexes that its plans use.
     uses: list[str]
     tables: dict[str, Usage]
+    #: Those on which hypopg mishandles a partial or an expression index.
+    later_tables: list[str]
     writes: list[RowWrite]
     explains: int
 
@@ -103,6 +106,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
             root: usage_of(catalog.find(root) or scans[0].table, scans, constants, catalog)
             for root, scans in by_table.items()
         },
+        later_tables=sorted({t for sql in bare for t in later_tables(sql, bare[sql], catalog)}),
         writes=writes,
         explains=explains + len(triggers) + len(bare),
     )

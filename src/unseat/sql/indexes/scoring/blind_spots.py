@@ -1,17 +1,20 @@
-"""Working around hypopg, which sees a partial or an expression index only on a query's first table.
+"""Working around hypopg, which takes a partial or an expression index only on a first table.
 
 A partition is never first. Real indexes have no such limit.
 """
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
+from itertools import takewhile
 
 from pglast import ast
 from pglast.stream import RawStream
 
 from unseat.sql.indexes.definitions import parsed
+from unseat.sql.indexes.scoring.builders import Parts
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.target.conditions import aliases, conjuncts, find_all, match
@@ -22,18 +25,30 @@ _SELECTS_FEW = re.compile(r" = |\(NOT ")
 _DRIVING = ("Outer", "Member", "Subquery")
 
 
-def with_stand_ins(facts: IndexFacts, usage: Usage) -> list[str]:
-    """An index's parts, and for a partial one that suits the query, whole indexes of like cost.
+def hypothetical_parts(facts: IndexFacts, usage: Usage, is_first: bool) -> list[str]:
+    """What hypopg is given in place of an index, for one query."""
+    if not (facts.predicate or facts.has_expression):
+        return facts.parts
+    whole = _without_predicate(facts, usage) if facts.predicate else facts.parts
+    if is_first:
+        return list(dict.fromkeys([*facts.parts, *whole]))
+    return [part for part in map(_up_to_an_expression, whole) if part]
+
+
+def _without_predicate(facts: IndexFacts, usage: Usage) -> list[str]:
+    """For a partial index that suits the query, whole indexes of like cost.
 
     These have the predicate's columns as keys: first if it fixes their value, and otherwise last.
     """
-    if not facts.predicate or facts.method != "btree":
-        return facts.parts
     terms = [RawStream()(term) for term in conjuncts(facts.predicate)]
     implied = {f"{key} IS NOT NULL" for key in usage["keys"] if key == facts.first_key}
-    tests = [usage["predicates"].get(term) for term in terms if term not in implied]
-    if not all(tests):
-        return facts.parts
+    tests = [
+        next((test for sql, test in usage["predicates"].items() if _are_alike(sql, term)), None)
+        for term in terms
+        if term not in implied
+    ]
+    if facts.method != "btree" or not all(tests):
+        return []
     stand_ins = []
     for part in facts.parts:
         index = parse_one(part)
@@ -45,11 +60,26 @@ def with_stand_ins(facts: IndexFacts, usage: Usage) -> list[str]:
                     key + index.indexParams if is_equality else index.indexParams + key
                 )
         stand_ins.append(RawStream()(index))
-    return facts.parts + stand_ins
+    return stand_ins
+
+
+@functools.lru_cache(maxsize=4096)
+def _are_alike(test: str, other: str) -> bool:
+    """A plan spells out the casts that a person leaves out."""
+    return match(tuple(conjuncts(test)), tuple(conjuncts(other))) is not None
+
+
+def _up_to_an_expression(part: str) -> str | None:
+    index = parse_one(part)
+    index.indexParams = tuple(takewhile(lambda key: key.name, index.indexParams))
+    return RawStream()(index) if index.indexParams else None
 
 
 def with_expression_indexes(
-    plan: Node, unused: Mapping[str, str], explain: Callable[[str], Node], owners: Mapping[str, str]
+    plan: Node,
+    unused: Mapping[str, str],
+    plan_with: Callable[[str, Parts], tuple[float, set[str]]],
+    new_names: Set[str],
 ) -> tuple[float, set[str], list[Node]]:
     """A verbose plan's cost if its scans used the expression indexes that it overlooked.
 
@@ -60,7 +90,7 @@ def with_expression_indexes(
     used: set[str] = set()
     replaced = []
     for scan in nodes(plan):
-        if "Relation Name" not in scan or "Filter" not in scan or index_names(scan) & owners.keys():
+        if "Relation Name" not in scan or "Filter" not in scan or index_names(scan) & new_names:
             continue
         table = qualified(scan["Schema"], scan["Relation Name"])
         local = [
@@ -77,11 +107,11 @@ def with_expression_indexes(
         ):
             continue
         where = " AND ".join(f"({RawStream()(term)})" for term in local)
-        alone = explain(f"SELECT * FROM ONLY {table} AS {qualified(scan['Alias'])} WHERE {where}")
-        helping = {owners[name] for name in index_names(alone) if name in owners}
-        if helping & {unused[part] for part in parts} and alone["Total Cost"] < scan["Total Cost"]:
-            saving += scan["Total Cost"] - alone["Total Cost"]
-            largest = max(largest, saving + alone["Total Cost"])
+        alone = f"SELECT * FROM ONLY {table} AS {qualified(scan['Alias'])} WHERE {where}"
+        cost, helping = plan_with(alone, {unused[part]: [part] for part in parts})
+        if helping and cost < scan["Total Cost"]:
+            saving += scan["Total Cost"] - cost
+            largest = max(largest, saving + cost)
             used |= helping
             replaced.append(scan)
     # Under a LIMIT, only a share of the scan is paid for.

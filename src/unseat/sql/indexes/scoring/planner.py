@@ -14,8 +14,8 @@ from unseat.core.runtime import Memo
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome, describe, full_scans
 from unseat.sql.indexes.scoring.blind_spots import (
     doubt_about,
+    hypothetical_parts,
     with_expression_indexes,
-    with_stand_ins,
 )
 from unseat.sql.indexes.scoring.builders import Builder, Built, Hypothetical, Parts
 from unseat.sql.indexes.scoring.facts import IndexFacts, gather_facts
@@ -56,6 +56,7 @@ class Planner:
         self._memo = memo_for(problem.target, pinned, builds)
         self._pin_key = key_of(problem.target, pinned)
         self._fresh: dict[str, Any] = {}
+        self._installed: tuple[Parts, dict[str, str]] | None = None
         self._open = ExitStack()
         self._has_moved = self._is_checked = False
 
@@ -129,37 +130,36 @@ class Planner:
         return {name: vars(entry) for name, entry in facts.items()}
 
     def _plan_with_indexes(self, keyed: dict[str, Request], keys: list[str]) -> dict[str, Any]:
-        outcomes = {}
-        installed: Parts = {}
-        owners: dict[str, str] = {}
-        for key in sorted(keys, key=lambda key: keyed[key].indexes):
-            sql, indexes = keyed[key]
-            parts = {name: self._parts(name, sql) for name in indexes}
-            if parts != installed:
-                owners, installed = self._builder.install(parts), parts
-            outcomes[key] = self._outcome(sql, indexes, owners)
+        self._installed = None
+        ordered = sorted(keys, key=lambda key: keyed[key].indexes)
+        outcomes = {key: self._outcome(*keyed[key]) for key in ordered}
         self._check()
         if self._has_moved:
             return self._as_when_pinned(keyed, outcomes)
         return outcomes
 
     def _parts(self, index: str, sql: str) -> list[str]:
-        facts = self.facts[index]
+        facts, baseline = self.facts[index], self.baselines[sql]
         if self._builds:
             return facts.parts
-        return with_stand_ins(facts, self.baselines[sql]["tables"][facts.table])
+        is_first = facts.table not in baseline["later_tables"]
+        return hypothetical_parts(facts, baseline["tables"][facts.table], is_first)
 
-    def _outcome(self, sql: str, indexes: Sequence[str], owners: dict[str, str]) -> Outcome:
+    def _outcome(self, sql: str, indexes: Sequence[str]) -> Outcome:
         hidden = [name for name in indexes if self.facts[name].has_expression and not self._builds]
-        total, doubt, plans = 0.0, 0.0, []
-        used: set[str] = set()
+        owners = self._install({name: self._parts(name, sql) for name in indexes})
         rows = {name: self.facts[definition].rows for name, definition in owners.items()}
-        for select, weight in self._selects(sql):
-            plans.append(plan := self._explain(select, verbose=bool(hidden)))
+        selects = self._selects(sql)
+        plans = [self._explain(select, verbose=bool(hidden)) for select, _ in selects]
+        total, doubt = 0.0, 0.0
+        used: set[str] = set()
+        for plan, (_, weight) in zip(plans, selects, strict=True):
             seen = {owners[name] for name in index_names(plan) if name in owners}
             cost = plan["Total Cost"]
             if unused := {p: n for n in hidden if n not in seen for p in self.facts[n].parts}:
-                cost, more, replaced = with_expression_indexes(plan, unused, self._explain, owners)
+                cost, more, replaced = with_expression_indexes(
+                    plan, unused, self._plan_with, owners.keys()
+                )
                 seen |= more
                 for scan in replaced:
                     scan["Node Type"] = "Index Scan"
@@ -167,6 +167,16 @@ class Planner:
             doubt += weight * doubt_about(plan, rows)
             used |= seen
         return Outcome(round(total, 2), sorted(used), full_scans(plans), round(doubt, 2))
+
+    def _plan_with(self, sql: str, parts: Parts) -> tuple[float, set[str]]:
+        owners = self._install(parts)
+        plan = self._explain(sql)
+        return plan["Total Cost"], {owners[name] for name in index_names(plan) if name in owners}
+
+    def _install(self, parts: Parts) -> dict[str, str]:
+        if self._installed is None or self._installed[0] != parts:
+            self._installed = parts, self._builder.install(parts)
+        return self._installed[1]
 
     def _selects(self, sql: str) -> list[tuple[str, float]]:
         return [*self.baselines[sql]["selects"], *self.baselines[sql]["triggers"]]
@@ -176,7 +186,7 @@ class Planner:
     ) -> dict[str, Outcome]:
         """Scale each cost by what the drift did to its query, so that drift alone wins nothing."""
         helped = {keyed[key].sql for key, outcome in outcomes.items() if outcome.used}
-        now = {sql: self._outcome(sql, (), {}).cost for sql in helped}
+        now = {sql: self._outcome(sql, ()).cost for sql in helped}
         scaled = {}
         for key, outcome in outcomes.items():
             sql = keyed[key].sql
