@@ -79,7 +79,7 @@ def test_no_advised_index_is_unused_or_repeats_an_existing_one(advice):
 
 def test_the_advice_is_valid_ddl_even_for_long_text(advice, app):
     run(app, *advice.indexes)
-    assert not any(index.warnings for index in advice.details)
+    assert not any("very long text" in text for i in advice.details for text in i.warnings)
     assert all(("CONCURRENTLY" in i.statement) == (i.table != "events") for i in advice.details)
 
 

@@ -209,6 +209,15 @@ def _warnings(facts: IndexFacts, is_verified: bool) -> list[str]:
             f"{', '.join(facts.long_columns)} may hold very long text. A btree refuses a value "
             "over about 2,700 bytes, so the build or a later insert can fail."
         )
+    elif facts.unlimited:
+        warnings.append(
+            f"{', '.join(facts.unlimited)} can hold longer text than it does now. With this "
+            "index, a row with over about 2,700 bytes of it is refused."
+        )
+    if facts.fallible:
+        warnings.append(
+            f"With it, a write fails if {' or '.join(facts.fallible)} raises an error for its row."
+        )
     if facts.repeats:
         warnings.append(f"The existing index {facts.repeats} already covers it.")
     elif facts.narrows and not is_verified:

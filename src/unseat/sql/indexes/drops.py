@@ -9,6 +9,9 @@ from typing import Any
 
 from unseat.sql.indexes.definitions import parsed
 
+#: The planner reads so small a table whole, which says nothing of what it needs once it grows.
+_FEW_PAGES = 12
+
 
 @dataclass(frozen=True)
 class Drop:
@@ -41,9 +44,12 @@ def find_drops(
             found = _redundancy(index, index["name"] in planned, others, advised)
             own = parsed(index["definition"])
             # It also stays if it takes over the work of one that it covers.
-            if not found and not any(parsed(i["definition"]).is_covered_by(own) for i in busy):
+            is_idle = not any(parsed(i["definition"]).is_covered_by(own) for i in busy)
+            if not found and is_idle and (index["pages"] or 0) > _FEW_PAGES:
                 found = "unused", f"no plan of the workload uses it, and no scan has since {since}"
             if not index["is_valid"]:
+                if len(index["parts"]) > 1:
+                    continue  # the partitions that are attached use theirs, which would go too
                 found = "invalid", "its build did not finish, so no plan can use it"
             if found and not index["is_needed"]:
                 kept = others

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from unseat.sql.indexes.advice import AdvisedIndex, Change, IndexAdvice
 
 _MOST_QUERIES = 4
+_MOST_DROPS = 20
 _SQL_WIDTH = 160
 # An ORM lists every column, which would push the conditions out of sight.
-_SELECT_LIST = re.compile(r"^SELECT (?:(?! FROM |\(SELECT ).){40,} FROM ", re.IGNORECASE)
+_SELECT_LIST = re.compile(r"\bSELECT (?:(?! FROM |\(SELECT ).){40,} FROM ", re.IGNORECASE)
+_LONG_LIST = re.compile(r"(\$\d+)(?:, \$\d+){2,}, (\$\d+)")
 
 
 def print_advice(advice: IndexAdvice) -> None:
@@ -51,9 +53,12 @@ def print_advice(advice: IndexAdvice) -> None:
         comment(f"    {_brief(slow.sql)}")
     if advice.drops:
         _heading("Could be dropped. Replicas count their own scans, so look at each one's first:")
-    for drop in advice.drops:
+    for drop in advice.drops[:_MOST_DROPS]:
         comment(f"{size(drop.size_bytes)}, {many(drop.scans, 'scan')}: {drop.reason}.")
         comment(f"{drop.statement};")
+    if rest := advice.drops[_MOST_DROPS:]:
+        total = size(sum(drop.size_bytes for drop in rest))
+        comment(f"And {len(rest):,} more, {total} in all, which --format json lists.")
     out.print()
     list_skipped(advice.skipped, advice.skipped_share)
     list_reasons("Indexes that were left out:", advice.skipped_indexes)
@@ -85,6 +90,8 @@ def _print_measurements(verified: Mapping[str, Any]) -> None:
         return
     before, after = verified["before"], verified["after"]
     units = {"buffers": "buffers read", "milliseconds": "ms reading", "wal_records": "WAL records"}
+    if verified["not_run"]:
+        units["wal_records"] += ", of the writes that could be run"
     for unit, label in units.items():
         if before[unit]:
             comment(f"  {before[unit]:>14,.0f} -> {after[unit]:<14,.0f}{label}")
@@ -126,6 +133,7 @@ def _percent(share: float) -> str:
 
 def _brief(sql: str) -> str:
     plain = re.sub(r'"([a-z_][a-z0-9_]*)"', r"\1", " ".join(sql.split()))
+    plain = _LONG_LIST.sub(r"\1, ..., \2", plain)
     return textwrap.shorten(
         _SELECT_LIST.sub("SELECT ... FROM ", plain), _SQL_WIDTH, placeholder=" ..."
     )

@@ -86,7 +86,7 @@ class Rounds:
         costs = self._describe()
         self._is_searching = True
         largest = budget * _OVERESTIMATE if verifies and budget else budget
-        Exploration(costs, self._look_up, max_width, largest).run()
+        Exploration(costs, self._look_up_safe, max_width, largest).run()
         chosen = Search(costs, budget, ENTRY_COST).run()
         self.result = self._run(self._sets, [sorted(chosen)])
         self._learn(costs, _listed(costs, "guesses"))
@@ -95,6 +95,7 @@ class Rounds:
         if has_clone:
             self.shortlist += merged(self.shortlist, max_width)
             self._learn(costs, {*self.shortlist, *_listed(costs, "unjudged")})
+            self.shortlist = [i for i in self.shortlist if not costs.facts[i].long_columns]
             self.reserves = reserves(costs, self.shortlist, max_width)
         found = self._findings(costs)
         found.skipped_indexes = {
@@ -135,6 +136,14 @@ class Rounds:
         probes = [{"indexes": indexes[at : at + _FACTS_PER_PROBE]} for at in starts]
         answers = self._ask(probes) if probes else ()
         return {name: IndexFacts(**facts) for a in answers for name, facts in a["facts"].items()}
+
+    def _look_up_safe(self, indexes: list[str]) -> dict[str, IndexFacts]:
+        """The search rules out what a user's own set is only warned of."""
+        found = self._look_up(indexes)
+        for facts in found.values():
+            if facts.long_columns and not facts.obstacle:
+                facts.obstacle = f"{', '.join(facts.long_columns)} can be too long for a btree"
+        return found
 
     def _ask(self, probes: list[dict[str, Any]]) -> Sequence[Mapping[str, Any]]:
         result = self._run(self._probes, probes)

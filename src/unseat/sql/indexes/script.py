@@ -8,7 +8,7 @@ from typing import Any
 
 from unseat.core.encoding import key_of
 from unseat.sql.indexes.definitions import parsed, respell
-from unseat.sql.workload.statements import parse_one, qualified
+from unseat.sql.workload.statements import parse_one, qualified, tokens
 
 #: Postgres cuts a name at 63 bytes.
 _STEM_BYTES = 52
@@ -42,7 +42,7 @@ class Script:
 
     def steps(self, definition: str) -> list[str]:
         index = parsed(definition)
-        steps = list(self._create(definition))
+        steps = [_with_escapes(step) for step in self._create(definition)]
         if "_trgm_ops" in definition and not self._inventory["has_pg_trgm"]:
             steps.insert(0, "CREATE EXTENSION IF NOT EXISTS pg_trgm")
         if index.expressions:  # the planner has no statistics on them until then
@@ -72,3 +72,14 @@ class Script:
             if is_near and respell(index["definition"]) == definition:
                 return str(index["name"])
         return None
+
+
+def _with_escapes(sql: str) -> str:
+    """Printing would change a tab or a control character in a string, and so the index."""
+    for token in reversed(tokens(sql)):
+        text = sql[token.start : token.end + 1]
+        if token.name == "SCONST" and not text.isprintable():
+            body = text.replace("\\", "\\\\") if text[0] == "'" else text.removeprefix("E")
+            spelled = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in body)
+            sql = f"{sql[: token.start]}E{spelled}{sql[token.end + 1 :]}"
+    return sql

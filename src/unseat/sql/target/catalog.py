@@ -39,7 +39,8 @@ _COLUMNS = """
                OR typcategory = 'S' AND greatest(atttypmod, typtypmod) BETWEEN 0 AND 674,
            coalesce(CASE WHEN n_distinct < 0 THEN -n_distinct * %(rows)s ELSE n_distinct END, 1e9),
            coalesce(null_frac, 0), coalesce(avg_width, 0), coalesce(correlation, 0),
-           CASE WHEN most_common_freqs[1] >= 0.5 THEN (most_common_vals::text::text[])[1] END
+           CASE WHEN most_common_freqs[1] >= 0.5 THEN (most_common_vals::text::text[])[1] END,
+           CASE WHEN typcategory = 'S' THEN greatest(atttypmod - 4, typtypmod - 4, 0) ELSE 0 END
     FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
     LEFT JOIN pg_stats s ON (schemaname, tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
                         AND NOT inherited
@@ -48,7 +49,9 @@ _COLUMNS = """
 _NOT_INDEXABLE = {"f": "a foreign table", "v": "a view"}
 _SAMPLED_PAGES = 5000
 _LONG_ON_AVERAGE = 200
-_LONG = 1000
+LONG_BYTES = 1000
+#: A type that allows more characters than an entry has bytes is meant for long values.
+_LONG_LIMIT = 2600
 
 
 class Column(NamedTuple):
@@ -61,6 +64,8 @@ class Column(NamedTuple):
     correlation: float
     #: The value that most rows have, if there is one.
     majority: str | None
+    #: The most characters that its type allows, or 0 if it sets no limit.
+    limit: int
 
 
 @dataclass
@@ -155,6 +160,7 @@ class TableCatalog:
                 name
                 for name, column in unbounded.items()
                 if column.width > _LONG_ON_AVERAGE
+                or column.limit > _LONG_LIMIT
                 or not (
                     column.is_text or (table.column_types[name] == "bytea" and column.width < 70)
                 )
@@ -162,23 +168,26 @@ class TableCatalog:
             texts = sorted(name for name in unbounded.keys() - long if unbounded[name].is_text)
             toasted = [leaf for leaf in self.leaves(table) if leaf.has_toast]
             if texts and toasted:
-                long |= self._found_long(toasted[0], texts, is_explained=bool(long))
+                is_explained = any(unbounded[name].limit <= _LONG_LIMIT for name in long)
+                long |= self._found_long(toasted[0], texts, is_explained=is_explained)
             self._long[table.oid] = long
         return self._long[table.oid]
 
+    def sample(self, table: Table) -> str:
+        """For a FROM clause: up to 40 MB of its pages, the same each time."""
+        percent = min(100, 100 * _SAMPLED_PAGES / max(table.pages, 1))
+        name = qualified(table.schema, table.name)
+        return f"{name} TABLESAMPLE SYSTEM ({percent:f}) REPEATABLE (0)"
+
     def _found_long(self, table: Table, texts: list[str], is_explained: bool) -> set[str]:
         """Statistics leave long values out, so look at the lengths in a sample of the pages."""
-        percent = min(100, 100 * _SAMPLED_PAGES / max(table.pages, 1))
         lengths = ", ".join(f"max(octet_length({qualified(name)}::text))" for name in texts)
-        source = (
-            f"{qualified(table.schema, table.name)} TABLESAMPLE SYSTEM ({percent:f}) REPEATABLE (0)"
-        )
         try:
-            [longest] = self._session.run(f"SELECT {lengths} FROM {source}")
+            [longest] = self._session.run(f"SELECT {lengths} FROM {self.sample(table)}")
         except Rejected:
             return set(texts)
         by_name = {name: length or 0 for name, length in zip(texts, longest, strict=True)}
-        long = {name for name, length in by_name.items() if length > _LONG}
-        if percent < 100 and not long and not is_explained:
+        long = {name for name, length in by_name.items() if length > LONG_BYTES}
+        if table.pages > _SAMPLED_PAGES and not long and not is_explained:
             return {max(texts, key=by_name.__getitem__)}  # the sample missed them
         return long

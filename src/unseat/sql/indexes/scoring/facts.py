@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from unseat.sql.indexes.definitions import ParsedIndex, parsed, respell
 from unseat.sql.indexes.scoring.builders import Builder, Built
+from unseat.sql.indexes.scoring.hazards import ExpressionTrials, fallible, too_long_together
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.target.catalog import Table, TableCatalog
-from unseat.sql.target.session import Rejected
+from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
 
 # hypopg has room for about 2,800 indexes.
@@ -40,7 +41,11 @@ class IndexFacts:
     narrows: str | None = None
     #: An existing index with the same first key.
     overlaps: str | None = None
+    #: The columns and expressions that may be too long for an entry, and those that may fail.
     long_columns: list[str] = field(default_factory=list)
+    fallible: list[str] = field(default_factory=list)
+    #: Its text columns that are short today, though their types do not keep them so.
+    unlimited: list[str] = field(default_factory=list)
 
     def can_affect(self, tables: Mapping[str, Usage], whatever_its_columns: bool = False) -> bool:
         """Whether, as a hypothetical index, it can change the plan of a query on `tables`."""
@@ -52,7 +57,7 @@ class IndexFacts:
 
 
 def gather_facts(
-    definitions: Sequence[str], catalog: TableCatalog, builder: Builder
+    definitions: Sequence[str], session: TargetSession, catalog: TableCatalog, builder: Builder
 ) -> dict[str, IndexFacts]:
     facts = look_up(definitions, catalog)
     possible = [(name, entry) for name, entry in facts.items() if entry.parts]
@@ -60,6 +65,15 @@ def gather_facts(
     step = 1 if isinstance(builder, Built) else max(1, _SIZED_AT_ONCE // widest)
     for start in range(0, len(possible), step):
         _measure(possible[start : start + step], builder)
+    # Only now, when the server has accepted each expression as immutable.
+    trials = ExpressionTrials(session, catalog)
+    for name, entry in possible:
+        if not entry.obstacle and (table := catalog.find(parsed(name).table)):
+            try:
+                long = trials.long_expressions(parsed(name), table)
+                entry.long_columns += long if entry.method == "btree" else []
+            except Rejected as error:
+                entry.obstacle = str(error)
     return facts
 
 
@@ -86,6 +100,7 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         predicate=index.predicate,
         rows=sum(max(leaf.rows, 0) for leaf in catalog.leaves(table)),
         has_expression=bool(index.expressions),
+        fallible=list(fallible(index, table)),
     )
     if table.kind == "p":
         facts.is_partitioned = True
@@ -103,7 +118,10 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         }
         facts.is_sparse = not common.issuperset(index.predicate.split(" AND "))
     if index.method == "btree":
-        facts.long_columns = sorted(index.stored & catalog.long_columns(table))
+        columns, long = catalog.columns(table), index.stored & catalog.long_columns(table)
+        facts.long_columns = sorted(long | too_long_together(index, columns))
+        texts = (name for name in sorted(index.stored - long) if name in columns)
+        facts.unlimited = [n for n in texts if columns[n].is_text and not columns[n].is_bounded]
     # Partitions may each have an index that their parent lacks.
     leaves = catalog.leaves(table)
     filled = [_compare(index, leaf) for leaf in leaves if leaf.pages or leaf is leaves[0]]

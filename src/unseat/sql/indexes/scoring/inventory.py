@@ -13,6 +13,9 @@ _INDEXES = """
         SELECT i.oid::regclass::text AS name, indrelid::regclass::text AS table,
                pg_get_indexdef(i.oid) AS definition, indisvalid AS is_valid,
                i.relkind = 'I' AS is_partitioned, parts.*,
+               (SELECT sum(pg_relation_size(oid)) / 8192 FROM pg_class
+                WHERE oid = ANY(indrelid || ARRAY(SELECT relid::oid
+                                                  FROM pg_partition_tree(indrelid)))) AS pages,
                indisunique OR indisexclusion OR indisreplident OR indisclustered
                    OR EXISTS (SELECT FROM pg_constraint WHERE conindid = i.oid) AS is_needed,
                EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = indrelid

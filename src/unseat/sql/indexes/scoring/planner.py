@@ -126,7 +126,7 @@ class Planner:
 
     def _gather_facts(self, definitions: list[str]) -> dict[str, Any]:
         self._builder.install({})
-        facts = gather_facts(definitions, self._catalog, self._builder)
+        facts = gather_facts(definitions, self._session, self._catalog, self._builder)
         return {name: vars(entry) for name, entry in facts.items()}
 
     def _plan_with_indexes(self, keyed: dict[str, Request], keys: list[str]) -> dict[str, Any]:

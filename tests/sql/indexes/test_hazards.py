@@ -1,0 +1,85 @@
+"""Advice that would fail to build, refuse a later row, or drop what is in use."""
+
+import subprocess
+
+import pytest
+
+from support.targets import run
+from unseat.sql import Query, tune_indexes
+from unseat.sql.indexes.output import print_advice
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE VIEW n AS SELECT g, md5(g::text) AS pad FROM generate_series(1, 4000) AS g;
+    CREATE TABLE mixed AS SELECT CASE WHEN g % 2 = 0 THEN g::text ELSE 'w' END AS v,
+                                 CASE WHEN g % 2 = 0 THEN 'number' ELSE 'word' END AS kind,
+                                 g AS a, g % 100 AS b, pad FROM n;
+    CREATE TABLE docs AS SELECT jsonb_build_object('n', g, 'note', CASE WHEN g = 7
+        THEN (SELECT string_agg(pad, '') FROM n WHERE g < 200) ELSE pad END) AS doc FROM n;
+    CREATE TABLE wide AS SELECT g::varchar(600) AS a, g::varchar(600) AS b,
+                                repeat(pad, 5) AS pad FROM n;
+    CREATE TABLE params AS SELECT g::varchar(8000) AS value, pad FROM n;
+    CREATE TABLE names AS SELECT g::text AS name, pad FROM n;
+    CREATE TABLE new (id int); CREATE INDEX for_later ON new (id);
+    CREATE TABLE lines AS SELECT g || E'\\t' || pad AS line FROM n;
+    CREATE TABLE p (id int, c int) PARTITION BY RANGE (id);
+    CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (0) TO (10);
+    CREATE TABLE p2 PARTITION OF p DEFAULT;
+    CREATE INDEX half ON ONLY p (c); CREATE INDEX half_1 ON p1 (c);
+    ALTER INDEX half ATTACH PARTITION half_1;
+    CREATE INDEX not_begun ON ONLY p (id)"""
+QUERIES = {
+    "cast": "SELECT * FROM mixed WHERE kind = 'number' AND v::int = 50",
+    "ratio": "SELECT * FROM mixed WHERE b > 0 AND a / b = 77",
+    "number": "SELECT * FROM docs WHERE (doc ->> 'n')::int = 5",
+    "note": "SELECT * FROM docs WHERE doc ->> 'note' = 'x'",
+    "wide": "SELECT a, b FROM wide WHERE a BETWEEN '10' AND '13'",
+    "param": "SELECT * FROM params WHERE value = '5'",
+    "name": "SELECT * FROM names WHERE name = '5'",
+    "nested": "SELECT * FROM (SELECT names.name AS names_name, names.pad AS names_pad FROM names "
+    "WHERE name IN ($1, $2, $3, $4, $5)) AS found",
+    "tab": "SELECT * FROM lines WHERE split_part(line, E'\\t', 1) = '5'",
+}
+
+
+@pytest.fixture(scope="module")
+def url(postgres, hypopg):
+    url = postgres.create_database()
+    run(url, SCHEMA, "VACUUM ANALYZE")
+    return url
+
+
+@pytest.fixture(scope="module")
+def advice(fleet, url):
+    fleet.worker(f"--target=main={url}", "--concurrency", 1)
+    with fleet.connect() as client:
+        return tune_indexes(client, [Query(name, sql) for name, sql in QUERIES.items()])
+
+
+def test_the_script_builds_what_was_advised_and_long_rows_still_fit(advice, postgres, url, capsys):
+    print_advice(advice)
+    psql = [postgres.program("psql"), "-qX", "-v", "ON_ERROR_STOP=1", url]
+    script = capsys.readouterr().out
+    assert "(SELECT ... FROM names WHERE name IN ($1, ..., $5))" in script
+    subprocess.run(psql, input=script, text=True, check=True)
+    run(url, "INSERT INTO params SELECT string_agg(pad, '') FROM n WHERE g < 200")
+    assert "params USING hash (value)" in script
+    assert "Index" in str(run(url, f"EXPLAIN {QUERIES['tab']}"))
+    long = "SELECT string_agg(chr(20000 + g * g % 19997), '') FROM n WHERE g <= 600"
+    run(url, f"INSERT INTO wide SELECT s, reverse(s) FROM ({long}) AS long (s)")
+
+
+def test_an_expression_that_the_rows_break_is_left_out_with_the_reason(advice):
+    reasons = " ".join(advice.skipped_indexes.values())
+    assert "division by zero" in reasons and "invalid input syntax" in reasons
+    assert "doc ->> CAST('note' AS text) can be too long" in reasons
+
+
+def test_an_index_that_a_later_row_may_break_has_a_warning(advice):
+    warnings = {index.table: index.warnings for index in advice.details}
+    assert "a write fails if" in warnings["docs"][0] and warnings["lines"] == []
+    assert "2,700 bytes" in warnings["names"][0] and warnings["params"] == []
+
+
+def test_no_drop_of_a_half_attached_index_or_of_one_on_a_table_yet_to_grow(advice):
+    assert {drop.index: drop.kind for drop in advice.drops} == {"not_begun": "invalid"}
