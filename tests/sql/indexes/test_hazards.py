@@ -19,6 +19,7 @@ SCHEMA = """
     CREATE TABLE wide AS SELECT g::varchar(600) AS a, g::varchar(600) AS b,
                                 repeat(pad, 5) AS pad FROM n;
     CREATE TABLE params AS SELECT g::varchar(8000) AS value, pad FROM n;
+    CREATE TABLE tags AS TABLE params; INSERT INTO tags SELECT 'usual' FROM n, (VALUES (1), (2)) v;
     CREATE TABLE names AS SELECT g::text AS name, pad FROM n;
     CREATE TABLE new (id int); CREATE INDEX for_later ON new (id);
     CREATE TABLE lines AS SELECT g || E'\\t' || pad AS line FROM n;
@@ -35,6 +36,7 @@ QUERIES = {
     "note": "SELECT * FROM docs WHERE doc ->> 'note' = 'x'",
     "wide": "SELECT a, b FROM wide WHERE a BETWEEN '10' AND '13'",
     "param": "SELECT * FROM params WHERE value = '5'",
+    "tag": "SELECT * FROM tags WHERE value = '5'",
     "name": "SELECT * FROM names WHERE name = '5'",
     "nested": "SELECT * FROM (SELECT names.name AS names_name, names.pad AS names_pad FROM names "
     "WHERE name IN ($1, $2, $3, $4, $5)) AS found",
@@ -73,6 +75,11 @@ def test_an_expression_that_the_rows_break_is_left_out_with_the_reason(advice):
     reasons = " ".join(advice.skipped_indexes.values())
     assert "division by zero" in reasons and "invalid input syntax" in reasons
     assert "doc ->> CAST('note' AS text) can be too long" in reasons
+
+
+def test_no_hash_index_is_advised_or_suggested_where_one_value_is_very_common(advice):
+    assert "so common" in advice.skipped_indexes["CREATE INDEX ON tags USING hash (value)"]
+    assert "tags" not in str([advice.indexes, advice.suggestions])
 
 
 def test_an_index_that_a_later_row_may_break_has_a_warning(advice):

@@ -214,6 +214,8 @@ def _warnings(facts: IndexFacts, is_verified: bool) -> list[str]:
             f"{', '.join(facts.unlimited)} can hold longer text than it does now. With this "
             "index, a row with over about 2,700 bytes of it is refused."
         )
+    if facts.is_crowded:
+        warnings.append("One value is very common, and each insert of it reads all its entries.")
     if facts.fallible:
         warnings.append(
             f"With it, a write fails if {' or '.join(facts.fallible)} raises an error for its row."

@@ -95,13 +95,13 @@ class Rounds:
         if has_clone:
             self.shortlist += merged(self.shortlist, max_width)
             self._learn(costs, {*self.shortlist, *_listed(costs, "unjudged")})
-            self.shortlist = [i for i in self.shortlist if not costs.facts[i].long_columns]
             self.reserves = reserves(costs, self.shortlist, max_width)
+        self.shortlist = [index for index in self.shortlist if not costs.facts[index].is_harmful]
         found = self._findings(costs)
         found.skipped_indexes = {
             index: facts.obstacle
             for index, facts in costs.facts.items()
-            if facts.obstacle and facts.method == "btree" and facts.width == 1
+            if facts.obstacle and (facts.method == "btree" or facts.is_crowded) and facts.width == 1
             # Nobody expects an index for `ORDER BY count(*)`.
             if not facts.predicate and "aggregate functions" not in facts.obstacle
         }
@@ -143,6 +143,11 @@ class Rounds:
         for facts in found.values():
             if facts.long_columns and not facts.obstacle:
                 facts.obstacle = f"{', '.join(facts.long_columns)} can be too long for a btree"
+            if facts.is_crowded:
+                facts.obstacle = (
+                    "its values can be too long for a btree, and one is so common that a hash "
+                    "index would slow its inserts"
+                )
         return found
 
     def _ask(self, probes: list[dict[str, Any]]) -> Sequence[Mapping[str, Any]]:

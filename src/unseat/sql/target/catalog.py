@@ -40,7 +40,8 @@ _COLUMNS = """
            coalesce(CASE WHEN n_distinct < 0 THEN -n_distinct * %(rows)s ELSE n_distinct END, 1e9),
            coalesce(null_frac, 0), coalesce(avg_width, 0), coalesce(correlation, 0),
            CASE WHEN most_common_freqs[1] >= 0.5 THEN (most_common_vals::text::text[])[1] END,
-           CASE WHEN typcategory = 'S' THEN greatest(atttypmod - 4, typtypmod - 4, 0) ELSE 0 END
+           CASE WHEN typcategory = 'S' THEN greatest(atttypmod - 4, typtypmod - 4, 0) ELSE 0 END,
+           coalesce(most_common_freqs[1], 0) * %(rows)s
     FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
     LEFT JOIN pg_stats s ON (schemaname, tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
                         AND NOT inherited
@@ -66,6 +67,8 @@ class Column(NamedTuple):
     majority: str | None
     #: The most characters that its type allows, or 0 if it sets no limit.
     limit: int
+    #: How many rows have its commonest value.
+    most_repeats: float
 
 
 @dataclass

@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 
 from unseat.sql.indexes.definitions import ParsedIndex, parsed, respell
 from unseat.sql.indexes.scoring.builders import Builder, Built
-from unseat.sql.indexes.scoring.hazards import ExpressionTrials, fallible, too_long_together
+from unseat.sql.indexes.scoring.hazards import (
+    ExpressionTrials,
+    fallible,
+    is_crowded,
+    too_long_together,
+)
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.target.catalog import Table, TableCatalog
 from unseat.sql.target.session import Rejected, TargetSession
@@ -46,6 +51,13 @@ class IndexFacts:
     fallible: list[str] = field(default_factory=list)
     #: Its text columns that are short today, though their types do not keep them so.
     unlimited: list[str] = field(default_factory=list)
+    #: Whether it is a hash index in which one value has very many rows.
+    is_crowded: bool = False
+
+    @property
+    def is_harmful(self) -> bool:
+        """Whether it would do writes a harm that a trial build need not show."""
+        return bool(self.long_columns) or self.is_crowded
 
     def can_affect(self, tables: Mapping[str, Usage], whatever_its_columns: bool = False) -> bool:
         """Whether, as a hypothetical index, it can change the plan of a query on `tables`."""
@@ -117,6 +129,8 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
             if holds
         }
         facts.is_sparse = not common.issuperset(index.predicate.split(" AND "))
+    if index.method == "hash":
+        facts.is_crowded = is_crowded(index, catalog.columns(table))
     if index.method == "btree":
         columns, long = catalog.columns(table), index.stored & catalog.long_columns(table)
         facts.long_columns = sorted(long | too_long_together(index, columns))

@@ -1,4 +1,4 @@
-"""The ways in which an index can refuse a row: an entry too long, or an expression that fails."""
+"""What an index can do to a write: refuse its row, or make it read a long chain of pages."""
 
 from __future__ import annotations
 
@@ -17,12 +17,20 @@ from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
 _MOST_CHARACTERS = 670
 _TEXT = ("text", "varchar", "bpchar", "citext")
 _SECONDS = 10
+#: About ten pages of a hash index.
+_MOST_REPEATS = 4000
 
 
 def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[str]:
     """Columns whose declared lengths each fit an entry, but not all at once."""
     limits = {n: c.limit for n, c in columns.items() if n in index.stored and c.is_bounded}
     return {n for n in limits if limits[n]} if sum(limits.values()) > _MOST_CHARACTERS else set()
+
+
+def is_crowded(index: ParsedIndex, columns: Mapping[str, Column]) -> bool:
+    """A hash index keeps equal values in one chain of pages, which each insert of one walks."""
+    repeats = (columns[name].most_repeats for name in index.columns & columns.keys())
+    return index.method == "hash" and max(repeats, default=0) > _MOST_REPEATS
 
 
 def fallible(index: ParsedIndex, table: Table) -> Iterator[str]:
