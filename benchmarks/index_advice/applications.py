@@ -1,7 +1,7 @@
 """Index advice for applications, judged by building it and running the application again.
 
     python -m benchmarks.index_advice.applications
-        [helpdesk] [deliveries] [marketplace] [builds] [forum]
+        [helpdesk] [deliveries] [marketplace] [builds] [forum] [clinic]
 
 The advice comes from the command, and psql applies its output. Each set is run on a fresh copy of
 the database, with other values than the advisor saw. Set PEER to another build's `unseat` program
@@ -22,7 +22,7 @@ from support.fleet import Fleet
 from support.servers import PostgresServer, RedisServer
 from support.targets import run
 
-APPLICATIONS = ("helpdesk", "deliveries", "marketplace", "builds", "forum")
+APPLICATIONS = ("helpdesk", "deliveries", "marketplace", "builds", "forum", "clinic")
 SETTINGS = {
     "shared_preload_libraries": "pg_stat_statements",
     "logging_collector": "on",
