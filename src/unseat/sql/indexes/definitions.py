@@ -50,6 +50,11 @@ def with_included(definition: str, columns: Iterable[str]) -> str:
     return RawStream()(statement)
 
 
+def with_test(definition: str, test: str) -> str:
+    """The index with one more term in its predicate."""
+    return index_set(f"{definition} {'AND' if parsed(definition).predicate else 'WHERE'} {test}")[0]
+
+
 class ParsedIndex(Visitor):
     """The parts of a definition."""
 

@@ -10,7 +10,7 @@ from typing import Any
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.shortlist import Unmeasured, unmeasured
-from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, ENTRY_COST
+from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, ENTRY_COST, note_passing
 
 #: By query, for one call: without the indexes, and with them.
 BeforeAndAfter = tuple[dict[str, float], dict[str, float]]
@@ -81,6 +81,8 @@ class Findings:
         if verified["used_by"].keys() != self.used_by.keys():
             self.costs = both("cost")  # hypopg may be unable to cost this set
         self.verified, self.work, self.entry_cost = verified, both("work"), ENTRY_BUFFERS
+        for query, shares in verified["passing"].items():
+            note_passing(self.planned.baselines[query]["writes"], shares)
         helped = {query for queries in verified["used_by"].values() for query in queries}
         for index in self.used_by.keys() & verified["left_out"].keys():
             if helped.isdisjoint(self.used_by[index]):

@@ -16,7 +16,7 @@ from unseat.sql.indexes.search.candidates import IndexCandidate
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import Exploration
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
-from unseat.sql.indexes.search.shortlist import merged, reserves, shortlist
+from unseat.sql.indexes.search.shortlist import merged, partial_forms, reserves, shortlist
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
 from unseat.sql.series import Series, before_and_after
 from unseat.sql.target.fingerprint import describe_drift
@@ -54,6 +54,7 @@ class Rounds:
         #: The indexes that are worth building to choose among.
         self.shortlist: list[str] = []
         self.reserves: dict[str, list[str]] = {}
+        self.partial_forms: dict[str, str] = {}
 
     def sweep(self, sets: list[Any]) -> Findings:
         costs = self._describe()
@@ -96,6 +97,9 @@ class Rounds:
             self.shortlist += merged(self.shortlist, max_width)
             self._learn(costs, {*self.shortlist, *_listed(costs, "unjudged")})
             self.reserves = reserves(costs, self.shortlist, max_width)
+            forms = partial_forms(costs, self.shortlist)
+            self._learn(costs, forms.keys())
+            self.partial_forms = {i: forms[i] for i in forms if not costs.facts[i].is_harmful}
         self.shortlist = [index for index in self.shortlist if not costs.facts[index].is_harmful]
         found = self._findings(costs)
         found.skipped_indexes = {

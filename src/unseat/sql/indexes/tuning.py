@@ -77,7 +77,12 @@ def tune_indexes(
         if "wait" in options:
             on_clone["wait"] = options["wait"]
         planned = [query for query in queries if query.name not in found.skipped]
-        candidate = {"indexes": rounds.shortlist, "reserves": rounds.reserves, "choose": True}
+        candidate = {
+            "indexes": rounds.shortlist,
+            "reserves": rounds.reserves,
+            "partial_forms": rounds.partial_forms,
+            "choose": True,
+        }
         writes = (write for b in found.planned.baselines.values() for write in b["writes"])
         more = {
             "budget": limit,

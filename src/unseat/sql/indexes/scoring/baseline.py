@@ -85,13 +85,13 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
             bare = {sql: explain(session, sql, verbose=True) for sql in plans}
     except Rejected as error:
         return Baseline(skipped=str(error))
-    by_table: dict[str, list[Scan]] = defaultdict(list)
+    by_table: dict[str, list[list[Scan]]] = defaultdict(list)
     plans_with: Counter[str] = Counter()
     for plan in bare.values():
         scans = scans_in(plan, catalog)
         plans_with.update({expression for scan in scans for expression in scan.expressions})
-        for scan in scans:
-            by_table[scan.table.root].append(scan)
+        for root in dict.fromkeys(scan.table.root for scan in scans):
+            by_table[root].append([scan for scan in scans if scan.table.root == root])
     one_off = frozenset(sql for sql, count in plans_with.items() if 2 * count <= len(selects))
     constants = replace(_constants(query, values), one_off=one_off)
     return Baseline(
@@ -103,8 +103,8 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         full_scans=full_scans(list(plans.values())),
         uses=sorted({name for plan in plans.values() for name in index_names(plan)}),
         tables={
-            root: usage_of(catalog.find(root) or scans[0].table, scans, constants, catalog)
-            for root, scans in by_table.items()
+            root: usage_of(catalog.find(root) or by_plan[0][0].table, by_plan, constants, catalog)
+            for root, by_plan in by_table.items()
         },
         later_tables=sorted({t for sql in bare for t in later_tables(sql, bare[sql], catalog)}),
         writes=writes,

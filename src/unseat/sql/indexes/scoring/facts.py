@@ -123,6 +123,7 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
             for name, column in catalog.columns(table).items()
             for test, holds in (
                 (f"{qualified(name)} IS NULL", column.null_share > 0.5),
+                (f"{qualified(name)} IS NOT NULL", column.null_share <= 0.5),
                 (f"NOT {qualified(name)}", column.majority == "f"),
                 (qualified(name), column.majority == "t"),
             )

@@ -7,7 +7,7 @@ a WHERE, and the last few columns into an INCLUDE.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -42,12 +42,11 @@ class Constants:
 
 
 def usage_of(
-    table: Table, scans: Sequence[Scan], constants: Constants, catalog: TableCatalog
+    table: Table, by_plan: Sequence[Sequence[Scan]], constants: Constants, catalog: TableCatalog
 ) -> Usage:
-    """`scans` are those of the table or its partitions, in the plans for several sets of values."""
-    always = {p.sql: p for p in scans[0].filter.predicates}
-    for scan in scans:
-        always = {p.sql: p for p in scan.filter.predicates if p.sql in always}
+    """`by_plan` has the scans of the table or its partitions, for each of some sets of values."""
+    scans = [scan for group in by_plan for scan in group]
+    always = _shared([scan] for scan in scans)
     columns = sorted({column for scan in scans for column in scan.columns})
     usage = Usage(
         columns=columns,
@@ -62,22 +61,32 @@ def usage_of(
     if catalog.is_tiny(table):
         return usage
     patterns = _Patterns(table, constants, catalog)
-    fixed = [p for p in always.values() if not p.is_within_row and patterns.is_fixed(p)]
     usage["keys"] = sorted({key for scan in scans for key in patterns.keys(scan)})
     if len(columns) <= _MOST_COVERED:
         usage["payload"] = sorted({*patterns.storable(columns)} - {*usage["keys"]})
-    found = dict.fromkeys(index for scan in scans for index in patterns.of(scan, fixed))
-    for index in found:
-        is_guess = any(key.startswith(tuple(patterns.guesses)) for key in index.keys)
-        usage["guesses" if is_guess else "patterns"].append(index)
-    if predicate := " AND ".join(sorted(p.sql for p in fixed)):
-        inverted = (index for index in usage["patterns"] if index.method in ("gin", "gist"))
-        usage["unjudged"] += [index._replace(predicate=predicate) for index in inverted]
-    if within := [p for p in always.values() if p.is_within_row]:
-        partial = (index for s in scans for index in patterns.btrees(s, s.filter, fixed + within))
-        usage["unjudged"] += [i for i in dict.fromkeys(partial) if not patterns.guesses & {*i.keys}]
+    lasting = _shared(by_plan)
+    for scan in scans:
+        tests = list({p.sql: p for p in scan.filter.predicates if p.sql in lasting}.values())
+        fixed = [p for p in tests if not p.is_within_row and patterns.is_fixed(p)]
+        for index in patterns.of(scan, fixed):
+            is_guess = any(key.startswith(tuple(patterns.guesses)) for key in index.keys)
+            usage["guesses" if is_guess else "patterns"].append(index)
+            if fixed and not is_guess and index.method in ("gin", "gist"):
+                predicate = " AND ".join(sorted(p.sql for p in fixed))
+                usage["unjudged"].append(index._replace(predicate=predicate))
+        if within := [p for p in tests if p.is_within_row]:
+            partial = patterns.btrees(scan, scan.filter, fixed + within)
+            usage["unjudged"] += [i for i in partial if not patterns.guesses & {*i.keys}]
+    for kind in ("patterns", "guesses", "unjudged"):
+        usage[kind] = list(dict.fromkeys(usage[kind]))
     usage["keys"] = [key for key in usage["keys"] if key not in patterns.guesses]
     return usage
+
+
+def _shared(groups: Iterable[Sequence[Scan]]) -> dict[str, IndexPredicate]:
+    """The tests that some scan of every group has."""
+    first, *others = ({p.sql: p for s in group for p in s.filter.predicates} for group in groups)
+    return {sql: test for sql, test in first.items() if all(sql in other for other in others)}
 
 
 def _holds_labels(column: Column) -> bool:
@@ -98,6 +107,14 @@ class _Patterns:
             return False
         if predicate.values in ((), ("true", "false")):
             return True
+        if (
+            predicate.is_equality
+            and column.distinct == 1
+            and (column.majority,) == predicate.values
+        ):
+            return False  # every row passes, until there is a second tenant
+        if not self._constants.guessed.isdisjoint(predicate.values):
+            return False
         if self._table.column_types[predicate.column].startswith(("date", "time")):
             return False  # the same through a short log, and another tomorrow
         if predicate.values == ("0",) and not predicate.is_equality:

@@ -21,7 +21,7 @@ LEAST_SAVING_OF_A_PREFIX = 0.02
 _LEAST_FOR_ITS_QUERIES = 0.05
 _ENOUGH = 5e-4
 _ENOUGH_IF_WRITTEN = 5e-3
-#: One that starts like an existing index must save some query this share: hypopg makes an index
+#: One that starts like another index must save some query this share: hypopg makes an index
 #: look up to 6% cheaper than a real one. An estimate must be clearer still to slow a write.
 _CLEAR_SAVING = 0.1
 _CLEAR_SAVING_IF_WRITTEN = 0.3
@@ -148,7 +148,7 @@ class Search:
     def _simplify(self) -> bool:
         """Drop or replace the indexes that do not earn their place. Say whether any was."""
         costs, best = self._costs, self._best
-        users, redundant = costs.users(best), self._redundant()
+        users, redundant, variants = costs.users(best), self._redundant(), costs.variants()
         moves = [(index, best - {index}) for index in users]
         moves += [
             (index, best - {index} | {other})
@@ -160,8 +160,10 @@ class Search:
         def change(index: str, chosen: IndexSet) -> float:
             before = costs.cost(best, users[index])
             is_written = costs.writes.is_written(costs.facts[index].table)
-            enough = _ENOUGH_IF_WRITTEN if is_written else _ENOUGH
-            least = min(_LEAST_FOR_ITS_QUERIES * before, enough * self._cost)
+            has_twin = not self._is_measured and not variants[index].isdisjoint(best & chosen)
+            enough = _ENOUGH_IF_WRITTEN if is_written or has_twin else _ENOUGH
+            share = _CLEAR_SAVING if has_twin else _LEAST_FOR_ITS_QUERIES
+            least = min(share * before, enough * self._cost)
             kept = sum(self._price(other, least) for other in chosen - best)
             reads = costs.cost(chosen, users[index]) - before
             return (

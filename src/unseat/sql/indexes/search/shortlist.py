@@ -7,13 +7,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice, permutations
 
-from unseat.sql.indexes.definitions import parsed, with_included
+from unseat.sql.indexes.definitions import parsed, with_included, with_test
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import IndexCandidate, patterns
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
+from unseat.sql.workload.statements import qualified
 
 #: A query that the planner costs at less than this has little to gain.
 _CHEAP = 100
@@ -130,6 +131,25 @@ def merged(listed: Collection[str], max_width: int | None) -> list[str]:
             if len(long.keys) + len(included) <= (max_width or _WIDEST_MERGED):
                 found.add(with_included(other, included))
     return sorted(found - {*listed}, key=lambda index: (len(index), index))[:_MOST_MERGED]
+
+
+def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
+    """Forms of the listed indexes that fewer written rows might enter, each with its original."""
+    written = [
+        index for index in sorted(listed) if costs.writes.is_written(costs.facts[index].table)
+    ]
+    found = {}
+    for index in written:
+        shape = parsed(index)
+        for key, *_ in shape.keys if shape.method == "btree" else ():
+            if key in shape.stored and qualified(key) not in shape.predicate.split():
+                found[with_test(index, f"{qualified(key)} IS NOT NULL")] = index
+    usages = (usage for b in costs.baselines.values() for usage in b["tables"].values())
+    for stored in (index for usage in usages for index in (*usage["patterns"], *usage["unjudged"])):
+        partial = IndexCandidate.of(stored)
+        if partial.predicate and (whole := partial._replace(predicate="").definition) in written:
+            found[partial.definition] = whole
+    return {index: original for index, original in found.items() if index not in listed}
 
 
 def _needs_a_build(facts: IndexFacts) -> bool:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from unseat.sql.indexes.scoring.facts import IndexFacts
 
@@ -21,6 +21,8 @@ _BY_METHOD = {"gin": 2, "gist": 2, "brin": 0.1}
 #: A partial index of few rows still gets most new ones, as they start out pending or unread. An
 #: update more often takes a row out of it, or passes it by.
 _SPARSE = {"insert": 0.75, "update": 0.3, "delete": 0}
+#: A few samples can miss the rare rows that do pass.
+_FEWEST_TAKEN_IN = 0.03
 
 #: What an entry is charged, in buffers: a descent of the index, a page to write and a WAL record.
 ENTRY_BUFFERS = 6
@@ -41,6 +43,8 @@ class RowWrite(TypedDict):
     indexed: list[str]
     #: The share of the table's updates that have been HOT, if there were enough to tell.
     hot_share: float | None
+    #: By predicate, the share of its rows that pass, where a clone has shown it.
+    passing: NotRequired[dict[str, float]]
 
 
 class WriteCosts:
@@ -70,10 +74,7 @@ class WriteCosts:
             own = [self._facts[index] for index in indexes if self._facts[index].table == table]
             columns = [column for facts in own for column in facts.columns]
             for rows, write in self._by_table.get(table, ()):
-                share = _SPARSE[write["action"]]
-                each = math.fsum(
-                    _BY_METHOD.get(f.method, 1) * (share if f.is_sparse else 1) for f in own
-                )
+                each = math.fsum(_BY_METHOD.get(f.method, 1) * _taken_in(write, f) for f in own)
                 before = self._moves(write, write["indexed"])
                 after = self._moves(write, [*write["indexed"], *columns])
                 added.append(rows * (after * each + (after - before) * (write["indexes"] + 1)))
@@ -91,6 +92,18 @@ class WriteCosts:
         if write["action"] != "update":
             return float(write["action"] == "insert")
         return 1 - self._room[write["table"]] * _unchanged(write, indexed)
+
+
+def note_passing(writes: list[RowWrite], shares: dict[str, float]) -> None:
+    """The shares are of a statement's own write, which comes before its CTEs' or an upsert's."""
+    for write in writes[:1]:
+        write["passing"] = shares
+
+
+def _taken_in(write: RowWrite, facts: IndexFacts) -> float:
+    """The share of the written rows that belong in an index."""
+    usual = _SPARSE[write["action"]] if facts.is_sparse else 1
+    return max(_FEWEST_TAKEN_IN, write.get("passing", {}).get(facts.predicate, usual))
 
 
 def _unchanged(write: RowWrite, columns: Collection[str]) -> float:

@@ -1,0 +1,135 @@
+"""Choosing among indexes that are really built, and reporting what a set of them does."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+from unseat.sql.indexes.scoring.baseline import Baseline
+from unseat.sql.indexes.scoring.facts import IndexFacts
+from unseat.sql.indexes.scoring.measuring.built import InUse, OnClone
+from unseat.sql.indexes.scoring.measuring.replay import Replay
+from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused, try_write
+from unseat.sql.indexes.search.choice import Search
+from unseat.sql.indexes.search.exploration import explore, still_costly, worth_trying_alone
+from unseat.sql.indexes.search.query_costs import QueryCosts
+from unseat.sql.indexes.search.selection import IndexSet
+from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS
+from unseat.sql.problems import VerifyProblem
+from unseat.sql.target.session import Rejected, TargetSession
+
+_UNITS = ("cost", "buffers", "milliseconds", "work", "wal_records")
+_MOST_RESERVES = 40
+
+
+class Verification:
+    def __init__(
+        self,
+        session: TargetSession,
+        problem: VerifyProblem,
+        baselines: Mapping[str, Baseline],
+        facts: Mapping[str, IndexFacts],
+    ) -> None:
+        self._session, self._problem = session, problem
+        self._built = (OnClone if problem.run_writes else InUse)(session)
+        self._built.add(facts)
+        self._baselines, self._facts = baselines, self._built.facts
+        self._replay = Replay(session, self._built, baselines, problem.statement_timeout)
+
+    @property
+    def obstacles(self) -> dict[str, str]:
+        return {name: facts.obstacle for name, facts in self._facts.items() if facts.obstacle}
+
+    def choose(self, reserves: Mapping[str, Mapping[str, IndexFacts]]) -> dict[str, Any]:
+        costs, chosen = self._search()
+        wanted = (pair for q in still_costly(costs, chosen) for pair in reserves.get(q, {}).items())
+        new = (pair for pair in wanted if pair[0] not in self._facts)
+        if more := dict(islice(new, _MOST_RESERVES)):
+            self._built.add(more)
+            _, chosen = self._search()
+        while True:
+            try:
+                return self.report(chosen)
+            except WriteRefused as refused:
+                self._facts[refused.args[0]].obstacle = refused.args[1]
+                _, chosen = self._search()
+
+    def _search(self) -> tuple[QueryCosts, IndexSet]:
+        costs = self._costs()
+        for query, baseline in self._baselines.items():
+            near = (i for i, facts in self._facts.items() if facts.can_affect(baseline["tables"]))
+            costs.candidates[query] = frozenset(near)
+        alone = {query: worth_trying_alone(costs, query) for query in self._baselines}
+        explore(costs, list(costs.candidates.items()), alone)
+        return costs, Search(costs, self._problem.budget, ENTRY_BUFFERS, is_measured=True).run()
+
+    def report(self, chosen: IndexSet) -> dict[str, Any]:
+        costs = self._costs()
+        gains = costs.own_gains(chosen)
+        by_query: dict[str, Any] = {query: {} for query in self._baselines}
+        for side, indexes in (("before", frozenset[str]()), ("after", chosen)):
+            for query, figures in by_query.items():
+                figures[side] = self._replay.measure(query, indexes)[0]._asdict()
+        # Last, as even a write that is rolled back leaves dead rows in the reads' way.
+        not_run = self._replay.not_run | self._run_writes(chosen, by_query)
+        sizes = {index: self._facts[index].size for index in sorted(chosen)}
+        totals = {
+            side: {
+                unit: round(
+                    sum(costs.calls[q] * f[side].get(unit, 0) for q, f in by_query.items()), 3
+                )
+                for unit in _UNITS
+            }
+            for side in ("before", "after")
+        }
+        return totals | {
+            "size_bytes": sum(sizes.values()),
+            "sizes": sizes,
+            "unused": sorted(chosen - gains.keys()),
+            "used_by": costs.users(chosen),
+            "gains": gains,
+            "full_scans": {query: costs.outcome(query, chosen).full_scans for query in by_query},
+            "by_query": by_query,
+            "not_run": not_run,
+            "passing": {
+                query: write["passing"]
+                for query, baseline in self._baselines.items()
+                for write in baseline["writes"]
+                if write.get("passing")
+            },
+            "left_out": {
+                index: facts.size
+                for index, facts in self._facts.items()
+                if index not in chosen and not facts.obstacle
+            },
+            "not_built": self.obstacles,
+        }
+
+    def _costs(self) -> QueryCosts:
+        measured: dict[str, Baseline] = {}
+        for query, baseline in self._baselines.items():
+            outcome = self._replay.measure(query, ())[1]
+            measured[query] = baseline | {"cost": outcome.cost, "full_scans": outcome.full_scans}
+        calls = {query.name: query.calls for query in self._problem.workload}
+        costs = QueryCosts(measured, calls, self._replay.outcomes)
+        costs.add_facts(self._facts)
+        return costs
+
+    def _run_writes(self, chosen: IndexSet, by_query: dict[str, Any]) -> dict[str, str]:
+        """Add each write's WAL records to its figures. Return why some were not run."""
+        reasons = {}
+        for query in self._problem.workload:
+            baseline = self._baselines[query.name]
+            if not baseline["writes"]:
+                continue
+            try:
+                if not self._problem.run_writes:
+                    raise Rejected("it writes, which is done only on a clone")
+                records = try_write(self._session, self._built, query, baseline, chosen)
+            except Rejected as error:
+                reasons[query.name] = str(error)
+            else:
+                for side, count in records._asdict().items():
+                    by_query[query.name][side]["wal_records"] = count
+        return reasons
