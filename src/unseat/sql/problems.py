@@ -71,6 +71,8 @@ class VerifyProblem(BudgetProblem):
     run_writes: bool = False
     #: By table, the share of HOT updates on the original, as a clone starts with no counts.
     hot_shares: dict[str, float | None] = {}
+    #: The running database that the target is meant to be a clone of, and so must not be.
+    original: str | None = None
 
 
 def target_of(problem: Any) -> str:

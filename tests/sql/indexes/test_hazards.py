@@ -6,7 +6,12 @@ import pytest
 
 from support.targets import run
 from unseat.sql import Query, tune_indexes
+from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.output import print_advice
+from unseat.sql.indexes.scoring.builders import Hypothetical
+from unseat.sql.indexes.scoring.facts import gather_facts
+from unseat.sql.target.catalog import TableCatalog
+from unseat.sql.target.session import transaction
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
@@ -28,7 +33,18 @@ SCHEMA = """
     CREATE TABLE p2 PARTITION OF p DEFAULT;
     CREATE INDEX half ON ONLY p (c); CREATE INDEX half_1 ON p1 (c);
     ALTER INDEX half ATTACH PARTITION half_1;
-    CREATE INDEX not_begun ON ONLY p (id)"""
+    CREATE INDEX not_begun ON ONLY p (id);
+    CREATE TABLE years (y int, m int, c int, pad text) PARTITION BY LIST (y);
+    CREATE TABLE this_year PARTITION OF years FOR VALUES IN (1);
+    CREATE TABLE next_year PARTITION OF years FOR VALUES IN (2) PARTITION BY LIST (m);
+    INSERT INTO years SELECT 1, 1, * FROM n;
+    CREATE TABLE kinds (k int, v text, note text) PARTITION BY LIST (k);
+    CREATE TABLE numbers PARTITION OF kinds FOR VALUES IN (1);
+    CREATE TABLE words PARTITION OF kinds DEFAULT;
+    INSERT INTO kinds SELECT 1, * FROM n;
+    INSERT INTO kinds SELECT 2, 'word', string_agg(pad, '') FROM n WHERE g < 200;
+    CREATE FUNCTION number(t text) RETURNS int IMMUTABLE LANGUAGE plpgsql
+        AS $$ BEGIN IF t = 'w' THEN RAISE 'not a number'; END IF; RETURN t; END $$"""
 QUERIES = {
     "cast": "SELECT * FROM mixed WHERE kind = 'number' AND v::int = 50",
     "ratio": "SELECT * FROM mixed WHERE b > 0 AND a / b = 77",
@@ -40,6 +56,10 @@ QUERIES = {
     "name": "SELECT * FROM names WHERE name = '5'",
     "nested": "SELECT * FROM (SELECT names.name AS names_name, names.pad AS names_pad FROM names "
     "WHERE name IN ($1, $2, $3, $4, $5)) AS found",
+    "year": "SELECT * FROM years WHERE c = 5",
+    "kind": "SELECT * FROM kinds WHERE k = 1 AND v::int = 5",
+    "kind_note": "SELECT * FROM kinds WHERE k = 1 AND note = '5'",
+    "raise": "SELECT * FROM mixed WHERE kind = 'number' AND number(v) = 50",
     "tab": "SELECT * FROM lines WHERE split_part(line, E'\\t', 1) = '5'",
 }
 
@@ -74,6 +94,7 @@ def test_the_script_builds_what_was_advised_and_long_rows_still_fit(advice, post
 def test_an_expression_that_the_rows_break_is_left_out_with_the_reason(advice):
     reasons = " ".join(advice.skipped_indexes.values())
     assert "division by zero" in reasons and "invalid input syntax" in reasons
+    assert "not a number" in reasons and '"word"' in reasons
     assert "doc ->> CAST('note' AS text) can be too long" in reasons
 
 
@@ -84,8 +105,39 @@ def test_no_hash_index_is_advised_or_suggested_where_one_value_is_very_common(ad
 
 def test_an_index_that_a_later_row_may_break_has_a_warning(advice):
     warnings = {index.table: index.warnings for index in advice.details}
-    assert "a write fails if" in warnings["docs"][0] and warnings["lines"] == []
+    assert "a write fails if" in warnings["docs"][0] and "2,700 bytes" in warnings["lines"][0]
     assert "2,700 bytes" in warnings["names"][0] and warnings["params"] == []
+
+
+@pytest.mark.parametrize(
+    ("index", "unlimited", "fallible"),
+    [
+        ("names (lower(name))", ["lower(name)"], []),
+        ("names (lower(left(name, 9)))", [], []),
+        ("names (length(name))", [], []),
+        ("wide (lower(a))", [], []),
+        ("names (number(name))", [], ["number(name)"]),
+        ("docs (jsonb_array_length(doc #> '{x}'))", [], ["jsonb_array_length(doc #> '{x}')"]),
+        ("mixed ((a::int2))", [], ["CAST(a AS int2)"]),
+        ("mixed ((a::bigint))", [], []),
+        ("mixed (a) WHERE b / a > b", [], ["b / a"]),
+    ],
+)
+def test_what_a_later_row_may_break(url, aim_at, index, unlimited, fallible):
+    aim_at(url)
+    with transaction("main", 30) as session:
+        found = gather_facts(
+            index_set(index), session, TableCatalog(session), Hypothetical(session)
+        )
+    [facts] = found.values()
+    assert (facts.obstacle, facts.unlimited, facts.fallible) == (None, unlimited, fallible)
+
+
+def test_a_tiny_table_is_not_blamed_for_a_slow_query(advice, fleet, url):
+    run(url, "CREATE TABLE few AS SELECT 1 AS id", "ANALYZE few")
+    with fleet.connect() as client:
+        [slow] = tune_indexes(client, Query("q", "SELECT * FROM few, wide")).still_slow
+    assert slow.reason == "it reads all of wide"
 
 
 def test_no_drop_of_a_half_attached_index_or_of_one_on_a_table_yet_to_grow(advice):

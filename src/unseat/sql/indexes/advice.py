@@ -185,13 +185,15 @@ class IndexAdvice:
         return Suggestion(str(statement), index.reason, index.queries, list(steps))
 
     def _still_slow(self, remaining: float) -> list[SlowQuery]:
-        slow = []
+        slow, tiny = [], {*self._found.inventory["tiny_tables"]}
         for query in self.planned:
             work = self._found.work[1][query.name]
             if work < _SLOW_WORK or (share := query.calls * work / remaining) < _SLOW_SHARE:
                 continue
-            scanned = list(dict.fromkeys(self._found.full_scans[query.name]))
-            reason = "it reads many rows through its indexes"
+            whole = dict.fromkeys(self._found.full_scans[query.name])
+            scanned = [table for table in whole if table not in tiny]
+            reason = "it reads many rows"
+            reason += ", but no large table whole" if whole else " through its indexes"
             if scanned:
                 reason = (
                     f"it reads all of {', '.join(scanned[:3])}{' and more' * bool(scanned[3:])}"

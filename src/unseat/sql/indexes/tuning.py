@@ -87,6 +87,7 @@ def tune_indexes(
         more = {
             "budget": limit,
             "run_writes": has_clone,
+            "original": found.inventory["database"] if has_clone else None,
             "hot_shares": {write["table"]: write["hot_share"] for write in writes},
         }
         found.verify(

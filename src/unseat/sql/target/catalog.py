@@ -29,7 +29,8 @@ _TABLES = f"""{FAMILY}
             FROM pg_index JOIN pg_class i ON i.oid = indexrelid
             WHERE indrelid = c.oid AND indisvalid),
            coalesce(pg_relation_size(c.oid), 0) / 8192, reltuples::float8,
-           coalesce(pg_relation_size(nullif(reltoastrelid, 0)) > 0, false), relhassubclass
+           coalesce(pg_relation_size(nullif(reltoastrelid, 0)) > 0, false), relhassubclass,
+           has_any_column_privilege(c.oid, 'SELECT')
     FROM family JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace"""
 
 # A varchar of up to 670 characters fits a btree's entry even at four bytes each.
@@ -88,6 +89,7 @@ class Table:
     #: Whether it keeps some long values out of line.
     has_toast: bool
     has_children: bool
+    is_readable: bool
 
     @property
     def columns(self) -> list[str]:
@@ -172,25 +174,35 @@ class TableCatalog:
             toasted = [leaf for leaf in self.leaves(table) if leaf.has_toast]
             if texts and toasted:
                 is_explained = any(unbounded[name].limit <= _LONG_LIMIT for name in long)
-                long |= self._found_long(toasted[0], texts, is_explained=is_explained)
+                long |= self._found_long(toasted, texts, is_explained=is_explained)
             self._long[table.oid] = long
         return self._long[table.oid]
 
-    def sample(self, table: Table) -> str:
-        """For a FROM clause: up to 40 MB of its pages, the same each time."""
-        percent = min(100, 100 * _SAMPLED_PAGES / max(table.pages, 1))
-        name = qualified(table.schema, table.name)
-        return f"{name} TABLESAMPLE SYSTEM ({percent:f}) REPEATABLE (0)"
-
-    def _found_long(self, table: Table, texts: list[str], is_explained: bool) -> set[str]:
+    def _found_long(self, leaves: list[Table], texts: list[str], is_explained: bool) -> set[str]:
         """Statistics leave long values out, so look at the lengths in a sample of the pages."""
         lengths = ", ".join(f"max(octet_length({qualified(name)}::text))" for name in texts)
         try:
-            [longest] = self._session.run(f"SELECT {lengths} FROM {self.sample(table)}")
+            rows = self._session.run(on_a_sample(leaves, lengths))
         except Rejected:
             return set(texts)
-        by_name = {name: length or 0 for name, length in zip(texts, longest, strict=True)}
+        by_name = {name: max(row[at] or 0 for row in rows) for at, name in enumerate(texts)}
         long = {name for name, length in by_name.items() if length > LONG_BYTES}
-        if table.pages > _SAMPLED_PAGES and not long and not is_explained:
+        if sum(leaf.pages for leaf in leaves) > _SAMPLED_PAGES and not long and not is_explained:
             return {max(texts, key=by_name.__getitem__)}  # the sample missed them
         return long
+
+
+def on_a_sample(leaves: list[Table], aggregates: str, where: str = "true") -> str:
+    """A SELECT of a row for each table, from up to 40 MB in all, and the same pages each time.
+
+    Small partitions get their share first, as one often holds the rows that are unlike the rest.
+    """
+    leaves = [leaf for leaf in leaves if leaf.is_readable] or leaves  # one may be new since GRANT
+    selects, room = [], float(_SAMPLED_PAGES)
+    for at, leaf in enumerate(sorted(leaves, key=lambda leaf: leaf.pages)):
+        pages = min(leaf.pages, room / (len(leaves) - at))
+        room -= pages
+        percent = 100 * pages / leaf.pages if leaf.pages else 0
+        sample = f"{qualified(leaf.schema, leaf.name)} TABLESAMPLE SYSTEM ({percent:f})"
+        selects.append(f"SELECT {aggregates} FROM {sample} REPEATABLE (0) WHERE {where}")
+    return " UNION ALL ".join(selects)

@@ -49,7 +49,7 @@ class IndexFacts:
     #: The columns and expressions that may be too long for an entry, and those that may fail.
     long_columns: list[str] = field(default_factory=list)
     fallible: list[str] = field(default_factory=list)
-    #: Its text columns that are short today, though their types do not keep them so.
+    #: Its text columns and expressions that are short today, though no type keeps them so.
     unlimited: list[str] = field(default_factory=list)
     #: Whether it is a hash index in which one value has very many rows.
     is_crowded: bool = False
@@ -83,7 +83,10 @@ def gather_facts(
         if not entry.obstacle and (table := catalog.find(parsed(name).table)):
             try:
                 long = trials.long_expressions(parsed(name), table)
-                entry.long_columns += long if entry.method == "btree" else []
+                entry.fallible += trials.own_calls(parsed(name))
+                if entry.method == "btree":
+                    entry.long_columns += long
+                    entry.unlimited += trials.unlimited(parsed(name), table)
             except Rejected as error:
                 entry.obstacle = str(error)
     return facts

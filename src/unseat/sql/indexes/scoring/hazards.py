@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 
 from pglast import ast
 from pglast.stream import RawStream
 
 from unseat.sql.indexes.definitions import ParsedIndex
-from unseat.sql.target.catalog import LONG_BYTES, Column, Table, TableCatalog
-from unseat.sql.target.conditions import column_names, find_all
+from unseat.sql.target.catalog import LONG_BYTES, Column, Table, TableCatalog, on_a_sample
+from unseat.sql.target.conditions import column_names, conjuncts, find_all
+from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
+from unseat.sql.workload.statements import qualified
 
 #: This many characters fit a btree's entry even at four bytes each.
 _MOST_CHARACTERS = 670
 _TEXT = ("text", "varchar", "bpchar", "citext")
 _SECONDS = 10
+#: The types that each integer type can take every value of.
+_FITS = {"int2": ("smallint",), "int4": ("smallint", "integer")}
+_FITS["int8"] = (*_FITS["int4"], "bigint")
+_NUMBERS = (*_FITS["int8"], "numeric", "real", "double")
+#: Postgres's own immutable functions that refuse some values of their arguments' types.
+_REFUSING = re.compile(r"jsonb?_array_length|sqrt|ln|log(10)?|div|mod|decode|make_\w+|\w+range")
+#: Errors of privileges, names, a read-only transaction and the stack, and so not of the rows.
+_NOT_THE_DATA = ("42", "0A", "25", "54001")
 #: About ten pages of a hash index.
 _MOST_REPEATS = 4000
 
@@ -34,15 +46,31 @@ def is_crowded(index: ParsedIndex, columns: Mapping[str, Column]) -> bool:
 
 
 def fallible(index: ParsedIndex, table: Table) -> Iterator[str]:
-    """The parts of its expressions that raise an error for some values."""
-    for cast in find_all(tuple(index.expressions), ast.TypeCast):
+    """The parts of its expressions and its predicate that raise an error for some values."""
+    parts = (*index.expressions, *(conjuncts(index.predicate) if index.predicate else ()))
+    for cast in find_all(parts, ast.TypeCast):
         kinds = (table.column_types.get(name, "") for name in column_names(cast.arg))
-        parses = any(kind.startswith(("text", "character", "json", "hstore")) for kind in kinds)
-        if parses and cast.typeName.names[-1].sval not in _TEXT:
+        if any(_may_refuse(cast.typeName.names[-1].sval, kind) for kind in kinds):
             yield RawStream()(cast)
-    for operation in find_all(tuple(index.expressions), ast.A_Expr):
+    for operation in find_all(parts, ast.A_Expr):
         if operation.name[-1].sval in ("/", "%") and column_names(operation.rexpr):
             yield RawStream()(operation)
+    for call in find_all(parts, ast.FuncCall):
+        if _REFUSING.fullmatch(call.funcname[-1].sval) and column_names(call):
+            yield RawStream()(call)
+
+
+def _may_refuse(wanted: str, given: str) -> bool:
+    if given.startswith(("text", "character", "json", "hstore")):
+        return wanted not in _TEXT
+    return wanted in _FITS and given.startswith(_NUMBERS) and given not in _FITS[wanted]
+
+
+def _is_cut_short(node: Any) -> bool:
+    if isinstance(node, ast.FuncCall):
+        name, count = node.funcname[-1].sval, len(node.args or ())  # type: ignore[index]
+        return name in ("md5", "left", "right") or (name.startswith("substr") and count == 3)
+    return isinstance(node, ast.TypeCast) and bool(node.typeName and node.typeName.typmods)
 
 
 class ExpressionTrials:
@@ -51,29 +79,55 @@ class ExpressionTrials:
     def __init__(self, session: TargetSession, catalog: TableCatalog) -> None:
         self._session, self._catalog = session, catalog
         self._longest: dict[str, int | Rejected] = {}
+        self._is_text: dict[str, bool] = {}
+        self._own_functions: dict[str, list[str]] = {}
 
     def long_expressions(self, index: ParsedIndex, table: Table) -> list[str]:
         """Raises Rejected if one fails for a row that the index would hold."""
-        long = []
+        long, leaves = [], self._catalog.leaves(table)
         for expression in (RawStream()(node) for node in index.expressions):
-            sample = self._catalog.sample(self._catalog.leaves(table)[0])
-            select = f"SELECT max(octet_length(({expression})::text)) FROM {sample}"
-            found = self._run(select)
+            length = f"max(octet_length(({expression})::text))"
+            found = self._run(on_a_sample(leaves, length))
             if index.predicate and (isinstance(found, Rejected) or found > LONG_BYTES):
-                found = self._run(f"{select} WHERE {index.predicate}")
+                found = self._run(on_a_sample(leaves, length, index.predicate))
             if isinstance(found, Rejected):
                 raise found
             if found > LONG_BYTES:
                 long.append(expression)
         return long
 
+    def unlimited(self, index: ParsedIndex, table: Table) -> Iterator[str]:
+        """Its expressions whose values are text that grows with a column of no fixed length."""
+        columns = self._catalog.columns(table)
+        growing = {name for name, column in columns.items() if not column.is_bounded}
+        for node in index.expressions:
+            cut = (part for part in find_all(node, ast.Node) if _is_cut_short(part))
+            if growing & {*column_names(node)} - {*column_names(tuple(cut))}:
+                expression = RawStream()(node)
+                select = f"SELECT {expression} FROM {qualified(table.schema, table.name)}"
+                if select not in self._is_text:
+                    self._is_text[select] = False
+                    with suppress(Rejected):
+                        [(_, kind)] = self._session.columns(select)
+                        self._is_text[select] = kind.startswith(("text", "character", "citext"))
+                if self._is_text[select]:
+                    yield expression
+
+    def own_calls(self, index: ParsedIndex) -> Iterator[str]:
+        """Its calls of functions that did not come with Postgres, and so may raise any error."""
+        for call in find_all(tuple(index.expressions), ast.FuncCall):
+            if (name := qualified(call.funcname[-1].sval)) not in self._own_functions:
+                self._own_functions[name] = reach_of(self._session, [f"SELECT {name}()"]).functions
+            if self._own_functions[name]:
+                yield RawStream()(call)
+
     def _run(self, select: str) -> int | Rejected:
         if select not in self._longest:
             self._longest[select] = 0
             try:
                 with suppress(OutOfTime), self._session.within(_SECONDS):
-                    self._longest[select] = self._session.run(select)[0][0] or 0
+                    self._longest[select] = max(n or 0 for (n,) in self._session.run(select))
             except Rejected as error:
-                if error.sqlstate.startswith("22"):  # a fault of the data, and not of privileges
+                if not error.sqlstate.startswith(_NOT_THE_DATA):
                     self._longest[select] = Rejected(f"its build would fail: {error}")
         return self._longest[select]

@@ -38,25 +38,38 @@ _SERVER = """
     SELECT (SELECT stats_reset::date::text FROM pg_stat_database
             WHERE datname = current_database()),
            EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_trgm'),
-           array_to_string(ARRAY(SELECT quote_ident(unnest(current_schemas(false)))), ', ')"""
+           array_to_string(ARRAY(SELECT quote_ident(unnest(current_schemas(false)))), ', '),
+           ARRAY(SELECT relname::text FROM pg_class WHERE relkind IN ('r', 'm')
+                 GROUP BY 1 HAVING max(relpages) <= 4 AND min(reltuples) >= 0)"""
 
 _PARTITIONS = """
     SELECT p.oid::regclass::text, pn.nspname::text, p.relname::text,
-           json_agg(json_build_array(n.nspname, c.relname) ORDER BY c.relname)
-    FROM pg_inherits JOIN pg_class p ON p.oid = inhparent JOIN pg_class c ON c.oid = inhrelid
-    JOIN pg_namespace pn ON pn.oid = p.relnamespace JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE p.relkind = 'p' AND c.relkind IN ('r', 'p') GROUP BY 1, 2, 3"""
+           ARRAY(SELECT ARRAY[n.nspname::text, c.relname::text]
+                 FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
+                 JOIN pg_namespace n ON n.oid = c.relnamespace
+                 WHERE inhparent = p.oid AND c.relkind IN ('r', 'p') ORDER BY c.relname)
+    FROM pg_class p JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE p.relkind = 'p'"""
 
 
 def existing_indexes(session: TargetSession) -> dict[str, Any]:
     [(indexes,)] = session.ask(_INDEXES)
-    [(since, has_trigrams, search_path)] = session.ask(_SERVER)
+    [(since, has_trigrams, search_path, tiny)] = session.ask(_SERVER)
     return {
         "indexes": indexes or [],
         "counted_since": since,
         "has_pg_trgm": has_trigrams,
         "search_path": search_path,
+        "tiny_tables": tiny,
+        "database": running_database(session),
     }
+
+
+def running_database(session: TargetSession) -> str:
+    """The same through any role, host name or pooler, and different for any copy."""
+    [(name, started)] = session.ask(
+        "SELECT current_database()::text, extract(epoch FROM pg_postmaster_start_time())::text"
+    )
+    return f"{name} {started}"
 
 
 def partition_trees(session: TargetSession) -> dict[str, Any]:

@@ -9,9 +9,11 @@ from typing import Any
 
 from unseat.core.decorator import scorer
 from unseat.core.score import Score
+from unseat.errors import InputError
 from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.baseline import Baseline, describe
 from unseat.sql.indexes.scoring.facts import IndexFacts, look_up
+from unseat.sql.indexes.scoring.inventory import running_database
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused
 from unseat.sql.indexes.scoring.measuring.verification import Verification
 from unseat.sql.indexes.scoring.measuring.written_rows import passing_shares
@@ -29,8 +31,13 @@ _LIGHTER = 0.85
 def check_writable(problem: VerifyProblem) -> None:
     """Stop with a plain message, before the round, where nothing can be built."""
     problem = VerifyProblem.of(problem)
-    with transaction(problem.target, problem.statement_timeout, writable=True):
-        return
+    with transaction(problem.target, problem.statement_timeout, writable=True) as session:
+        if problem.original == running_database(session):
+            raise InputError(
+                "The clone is the database that is being tuned, where verifying would lock out "
+                "readers and run the writes. Give a copy of it. To verify in place, which blocks "
+                "only writers, give the owner's URL to --db and use --verify."
+            )
 
 
 @scorer(
