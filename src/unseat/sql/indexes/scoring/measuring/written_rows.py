@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
@@ -19,11 +20,21 @@ from unseat.sql.workload.shapes import bind, repair
 from unseat.sql.workload.statements import parameter_count, parse_one, qualified
 from unseat.sql.workload.values import values_for
 
+# Each column that is not generated, with its default if that is the same for every row.
 _DEFAULTS = """
-    SELECT attname::text, coalesce(pg_get_expr(adbin, adrelid), 'NULL')
-    FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-    WHERE attrelid = %s AND attnum > 0 AND attidentity = '' AND attgenerated = ''
-      AND coalesce(pg_get_expr(adbin, adrelid), '') !~ '^nextval|random|uuid'"""
+    SELECT attname::text, CASE WHEN attidentity = '' AND sql !~ '^nextval|random|uuid' THEN sql END
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+    LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum),
+    coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(typdefaultbin, 0), 'NULL') AS sql
+    WHERE attrelid = %s AND attnum > 0 AND attgenerated = ''"""
+
+# The bodies of the triggers that run before each row of an event, and so can change it.
+_TRIGGERS = """
+    SELECT CASE WHEN lanname = 'plpgsql' AND tgnargs = 0 THEN prosrc END
+    FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid JOIN pg_language l ON l.oid = prolang
+    WHERE tgrelid = ANY(%(tables)s::int8[]::oid[]) AND tgenabled <> 'D'
+      AND tgtype & %(event)s = %(event)s"""
+_BEFORE_INSERT, _BEFORE_UPDATE = 7, 19
 
 _CALLS = 20
 _ROWS_OF_A_CALL = 200
@@ -51,7 +62,8 @@ def passing_shares(
         if (table := catalog.find(qualified(relation.schemaname, relation.relname))) is None:
             return {}
         defaults = dict(session.ask(_DEFAULTS, [table.oid]))
-        known = _new_values(first, table, defaults).keys()
+        known = _new_values(first, table, defaults).keys() & defaults.keys()
+        known -= _set_by_triggers(session, [table, *catalog.leaves(table)], first)
         columns = {
             p: {*column_names(tuple(conjuncts(p)))} for t, p in predicates if t == table.root
         }
@@ -60,6 +72,18 @@ def passing_shares(
             rows = " UNION ALL ".join(_new_rows(one, table, defaults, needed) for one in writes)
             return dict(zip(tests, _shares(session, rows, tests), strict=False))
     return {}
+
+
+def _set_by_triggers(session: TargetSession, tables: list[Table], write: Any) -> set[str]:
+    """The columns that a trigger names, or all of them if its body cannot tell."""
+    event = _BEFORE_INSERT if isinstance(write, ast.InsertStmt) else _BEFORE_UPDATE
+    bodies = session.ask(_TRIGGERS, {"tables": [table.oid for table in tables], "event": event})
+    return {
+        name
+        for name in tables[0].columns
+        for (body,) in bodies
+        if body is None or re.search(rf"(?<!\w){re.escape(name)}(?!\w)", body, re.IGNORECASE)
+    }
 
 
 def _shares(session: TargetSession, rows: str, tests: list[str]) -> list[float]:
@@ -91,7 +115,8 @@ def _new_rows(write: Any, table: Table, defaults: dict[str, str], columns: list[
 def _new_values(write: Any, table: Table, defaults: dict[str, str]) -> dict[str, str]:
     """By column, as SQL. Those that cannot be told are left out."""
     if isinstance(write, ast.InsertStmt):
-        return defaults | {name: qualified("given", name) for name in _given(write, table)}
+        values = {name: sql for name, sql in defaults.items() if sql}
+        return values | {name: qualified("given", name) for name in _given(write, table)}
     alias = write.relation.alias.aliasname if write.relation.alias else write.relation.relname
     values = {name: qualified(alias, name) for name in table.columns}
     for target in write.targetList:
