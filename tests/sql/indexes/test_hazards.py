@@ -38,6 +38,9 @@ SCHEMA = """
     CREATE TABLE this_year PARTITION OF years FOR VALUES IN (1);
     CREATE TABLE next_year PARTITION OF years FOR VALUES IN (2) PARTITION BY LIST (m);
     INSERT INTO years SELECT 1, 1, * FROM n;
+    CREATE TABLE last_year PARTITION OF years FOR VALUES IN (0);
+    CREATE INDEX adopted ON last_year (c); CREATE INDEX wider ON last_year (c, m);
+    CREATE INDEX for_statistics ON names (length(pad));
     CREATE TABLE kinds (k int, v text, note text) PARTITION BY LIST (k);
     CREATE TABLE numbers PARTITION OF kinds FOR VALUES IN (1);
     CREATE TABLE words PARTITION OF kinds DEFAULT;
@@ -140,5 +143,8 @@ def test_a_tiny_table_is_not_blamed_for_a_slow_query(advice, fleet, url):
     assert slow.reason == "it reads all of wide"
 
 
-def test_no_drop_of_a_half_attached_index_or_of_one_on_a_table_yet_to_grow(advice):
-    assert {drop.index: drop.kind for drop in advice.drops} == {"not_begun": "invalid"}
+def test_no_drop_of_an_attached_index_or_of_one_on_a_table_yet_to_grow(advice):
+    assert "ATTACH PARTITION adopted" in str(advice.details)
+    kinds = {drop.index: drop.kind for drop in advice.drops}
+    assert kinds == {"not_begun": "invalid", "for_statistics": "unused"}
+    assert "statistics" in advice.drops[0].reason

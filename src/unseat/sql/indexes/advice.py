@@ -104,7 +104,8 @@ class IndexAdvice:
         self.size_bytes = sum(index.size_bytes for index in self.details)
         self.suggestions = [self._suggestion(index) for index in found.unmeasured]
         names = {index: self._script.name(index) for index in chosen}
-        self.drops = find_drops(found.inventory, found.existing_in_use, names)
+        adopted = {name for index in chosen for name in self._script.adopted(index)}
+        self.drops = find_drops(found.inventory, found.existing_in_use, names, adopted)
         self.still_slow = self._still_slow(after)
         #: The statements name types, functions and existing indexes as this path finds them.
         self.search_path: str = found.inventory["search_path"]

@@ -26,9 +26,15 @@ class Drop:
 
 
 def find_drops(
-    inventory: Mapping[str, Any], used: Collection[str], advised: Mapping[str, str]
+    inventory: Mapping[str, Any],
+    used: Collection[str],
+    advised: Mapping[str, str],
+    adopted: Collection[str] = (),
 ) -> list[Drop]:
-    """`used` names the indexes in the workload's plans. `advised` has each new one's name."""
+    """`used` names the indexes in the workload's plans. `advised` has each new one's name.
+
+    `adopted` are those that the script attaches to a new one, and so cannot go.
+    """
     by_table = defaultdict(list)
     for index in inventory["indexes"]:
         by_table[index["table"]].append(index)
@@ -46,12 +52,15 @@ def find_drops(
             # It also stays if it takes over the work of one that it covers.
             is_idle = not any(parsed(i["definition"]).is_covered_by(own) for i in busy)
             if not found and is_idle and (index["pages"] or 0) > _FEW_PAGES:
-                found = "unused", f"no plan of the workload uses it, and no scan has since {since}"
+                reason = f"no plan of the workload uses it, and no scan has since {since}"
+                if own.expressions and not own.predicate:
+                    reason += ". Plans may still rely on its expression's statistics, which go too"
+                found = "unused", reason
             if not index["is_valid"]:
                 if len(index["parts"]) > 1:
                     continue  # the partitions that are attached use theirs, which would go too
                 found = "invalid", "its build did not finish, so no plan can use it"
-            if found and not index["is_needed"]:
+            if found and not index["is_needed"] and index["name"] not in adopted:
                 kept = others
                 how = "" if index["is_partitioned"] else " CONCURRENTLY"
                 statement = f"DROP INDEX{how} IF EXISTS {index['name']}"

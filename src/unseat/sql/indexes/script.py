@@ -49,6 +49,13 @@ class Script:
             steps.append(f"ANALYZE {index.table}")
         return steps
 
+    def adopted(self, definition: str) -> Iterator[str]:
+        """The partitions' existing indexes that become parts of it."""
+        tree = self._inventory["partitions"].get(parsed(definition).table)
+        for schema, table in tree["children"] if tree else ():
+            part = respell(definition, table=(schema, table))
+            yield from [name] if (name := self._existing(part)) else self.adopted(part)
+
     def _create(self, definition: str) -> Iterator[str]:
         tree = self._inventory["partitions"].get(parsed(definition).table)
         if tree is None:
