@@ -32,5 +32,5 @@ def test_a_domain_gives_a_default_and_triggers_and_generated_columns_are_unknown
     aim_at(url)
     with transaction("main", 30) as session:
         pairs = [("t", test) for test in TESTS]
-        found = passing_shares(session, TableCatalog(session), Query("w", write), pairs)
+        found = passing_shares(session, TableCatalog(session), Query("w", write), pairs, ())
     assert [found.get(test) for test in TESTS] == shares

@@ -36,7 +36,8 @@ def test_a_write_is_charged_for_the_share_of_its_rows_that_pass_the_predicate(cl
             0.5,
         ),
         "set": ("UPDATE jobs SET state = 'done' WHERE id = 7999", (), 0),
-        "kept": ("UPDATE jobs j SET due = 1 WHERE j.id > 7800", (), 0.25),
+        "tested": ("UPDATE jobs j SET due = 1 WHERE j.id > 7800 AND state > ''", (), 0.25),
+        "since changed": ("UPDATE jobs SET due = 2 WHERE id = 5", (), None),
         "no samples": ("INSERT INTO jobs (id, state) VALUES ($1, $2)", (), None),
         "volatile": ("INSERT INTO jobs (id, state) VALUES (0, random()::text)", (), None),
     }

@@ -16,7 +16,13 @@ from unseat.sql.indexes.search.candidates import IndexCandidate
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import Exploration
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
-from unseat.sql.indexes.search.shortlist import merged, partial_forms, reserves, shortlist
+from unseat.sql.indexes.search.shortlist import (
+    Unmeasured,
+    merged,
+    partial_forms,
+    reserves,
+    shortlist,
+)
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
 from unseat.sql.series import Series, before_and_after
 from unseat.sql.target.fingerprint import describe_drift
@@ -26,6 +32,7 @@ _MOST_SEARCHES = 3
 _FACTS_PER_PROBE = 100
 #: hypopg's sizes are up to this many times the real ones.
 _OVERESTIMATE = 4
+_DOUBTFUL = "the estimated gain is so small that it may be hypopg's error"
 
 
 class _Repinned(Exception):
@@ -88,8 +95,9 @@ class Rounds:
         self._is_searching = True
         largest = budget * _OVERESTIMATE if verifies and budget else budget
         Exploration(costs, self._look_up_safe, max_width, largest).run()
-        chosen = Search(costs, budget, ENTRY_COST).run()
-        self.result = self._run(self._sets, [sorted(chosen)])
+        search = Search(costs, budget, ENTRY_COST)
+        chosen, doubtful = search.run(), search.doubtful()
+        self.result = self._run(self._sets, [sorted(chosen - doubtful)])
         self._learn(costs, _listed(costs, "guesses"))
         if verifies:
             self.shortlist = shortlist(costs, chosen, has_clone)
@@ -102,6 +110,11 @@ class Rounds:
             self.partial_forms = {i: forms[i] for i in forms if not costs.facts[i].is_harmful}
         self.shortlist = [index for index in self.shortlist if not costs.facts[index].is_harmful]
         found = self._findings(costs)
+        found.unmeasured += [
+            Unmeasured(index, _DOUBTFUL, queries, True)
+            for index, queries in sorted(costs.users(chosen).items())
+            if index in doubtful - found.chosen
+        ]
         found.skipped_indexes = {
             index: facts.obstacle
             for index, facts in costs.facts.items()

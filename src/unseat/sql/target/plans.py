@@ -13,6 +13,9 @@ from unseat.sql.workload.statements import parameter_count, parse_one, tokens
 
 Node = dict[str, Any]
 
+#: The children whose rows a node takes one by one, so that a LIMIT above it stops them too.
+DRIVING = ("Outer", "Member", "Subquery")
+
 _DEALLOCATE = "DEALLOCATE unseat_generic"
 
 
@@ -109,3 +112,22 @@ def index_names(plan: Node) -> set[str]:
 def _top(rows: list[Any]) -> Node:
     plan: Node = rows[0][0][0]["Plan"]
     return plan
+
+
+def cost_given_rows(plan: Node, returned: float | None) -> float:
+    """A plan's cost, knowing how many rows a mean call has returned.
+
+    The planner expects a LIMIT to end a search through a whole table early. A call that returned
+    fewer rows read that table to its end.
+    """
+    cost: float = plan["Total Cost"]
+    if returned is None or plan["Node Type"] != "Limit" or returned >= plan["Plan Rows"]:
+        return cost
+    first = whole = plan["Plans"][-1]
+    while outer := [c for c in first.get("Plans", ()) if c["Parent Relationship"] in DRIVING]:
+        first = outer[0]
+    is_search = "Filter" in first or whole["Plan Rows"] < first["Plan Rows"]
+    if is_search and "Index Cond" not in first:
+        rest = min(first["Total Cost"], whole["Total Cost"] - cost)
+        cost += (1 - returned / plan["Plan Rows"]) * rest
+    return cost

@@ -15,7 +15,14 @@ from unseat.sql.indexes.scoring.writes import row_writes, trigger_reads
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.indexes.search.write_costs import RowWrite
 from unseat.sql.target.catalog import TableCatalog
-from unseat.sql.target.plans import Node, explain, index_names, nodes, without_indexes
+from unseat.sql.target.plans import (
+    Node,
+    cost_given_rows,
+    explain,
+    index_names,
+    nodes,
+    without_indexes,
+)
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.plannable import plannable
 from unseat.sql.workload.query import Query, Values
@@ -39,6 +46,8 @@ class Baseline(TypedDict, total=False):
     selects: list[tuple[str, float]]
     triggers: list[tuple[str, float]]
     cost: float
+    #: What a mean call returned, if the server recorded it.
+    rows: float | None
     full_scans: list[str]
     #: The existing indexes that its plans use.
     uses: list[str]
@@ -94,12 +103,12 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
             by_table[root].append([scan for scan in scans if scan.table.root == root])
     one_off = frozenset(sql for sql, count in plans_with.items() if 2 * count <= len(selects))
     constants = replace(_constants(query, values), one_off=one_off)
+    reads = [*selects, *triggers.items()]
     return Baseline(
         selects=selects,
         triggers=list(triggers.items()),
-        cost=round(
-            sum(w * plans[sql]["Total Cost"] for sql, w in [*selects, *triggers.items()]), 2
-        ),
+        cost=round(sum(w * cost_given_rows(plans[sql], query.rows) for sql, w in reads), 2),
+        rows=query.rows,
         full_scans=full_scans(list(plans.values())),
         uses=sorted({name for plan in plans.values() for name in index_names(plan)}),
         tables={

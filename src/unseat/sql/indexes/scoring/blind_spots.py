@@ -18,11 +18,10 @@ from unseat.sql.indexes.scoring.builders import Parts
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.target.conditions import aliases, conjuncts, find_all, match
-from unseat.sql.target.plans import Node, index_names, nodes
+from unseat.sql.target.plans import DRIVING, Node, index_names, nodes
 from unseat.sql.workload.statements import parse_one, qualified
 
 _SELECTS_FEW = re.compile(r" = |\(NOT ")
-_DRIVING = ("Outer", "Member", "Subquery")
 
 
 def hypothetical_parts(facts: IndexFacts, usage: Usage, is_first: bool) -> list[str]:
@@ -139,6 +138,6 @@ def doubt_about(plan: Node, rows: Mapping[str, float], passing: float | None = N
             # It may well read half of the table, at a page for each row.
             doubt = plan["Total Cost"] / 2 if "Index Cond" in plan else rows[name]
     return doubt + sum(
-        doubt_about(child, rows, passing if child["Parent Relationship"] in _DRIVING else None)
+        doubt_about(child, rows, passing if child["Parent Relationship"] in DRIVING else None)
         for child in children
     )

@@ -1,6 +1,6 @@
 """What there is to know about an index before any query is planned with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from unseat.sql.indexes.definitions import ParsedIndex, parsed, respell
@@ -142,21 +142,28 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         facts.unlimited = [n for n in texts if columns[n].is_text and not columns[n].is_bounded]
     # Partitions may each have an index that their parent lacks.
     leaves = catalog.leaves(table)
-    filled = [_compare(index, leaf) for leaf in leaves if leaf.pages or leaf is leaves[0]]
-    for key, name in (filled[0] | _compare(index, table)).items():
+    uniform = {
+        name for name, c in catalog.columns(table).items() if c.distinct == 1 and not c.null_share
+    }
+    filled = [_compare(index, leaf, uniform) for leaf in leaves if leaf.pages or leaf is leaves[0]]
+    for key, name in (filled[0] | _compare(index, table, uniform)).items():
         if all(key in found for found in filled):
             setattr(facts, key, name)
     return facts
 
 
-def _compare(index: ParsedIndex, table: Table) -> dict[str, str]:
-    """The existing index that it `repeats`, `narrows` or `overlaps`, by those words."""
+def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, str]:
+    """The existing index that it `repeats`, `narrows` or `overlaps`, by those words.
+
+    A leading column that is `uniform`, with one value in every row, does not set it apart.
+    """
+    leads = [index.keys[0], *[key for key in index.keys if key[0] not in uniform][:1]]
     found = {}
     for name, existing in table.indexes.items():
         is_inverted = {index.method, existing.method} <= {"gin", "gist"}
         if is_inverted and index.keys[0][0] == existing.keys[0][0]:
             found["overlaps"] = name
-        if existing.predicate in ("", index.predicate) and index.keys[0] == existing.keys[0]:
+        if existing.predicate in ("", index.predicate) and existing.keys[0] in leads:
             found["overlaps"] = name
         if index.is_covered_by(existing):
             is_prefix = existing.is_unique and len(index.keys) < len(existing.keys)

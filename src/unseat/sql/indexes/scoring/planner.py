@@ -22,7 +22,7 @@ from unseat.sql.indexes.scoring.facts import IndexFacts, gather_facts
 from unseat.sql.problems import TTL_SECONDS, TargetProblem, WorkloadProblem
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.fingerprint import Fingerprint, has_moved
-from unseat.sql.target.plans import Node, explain, index_names
+from unseat.sql.target.plans import Node, cost_given_rows, explain, index_names
 from unseat.sql.target.session import Rejected, TargetSession, transaction
 from unseat.sql.workload.query import Query
 
@@ -96,7 +96,11 @@ class Planner:
 
     def plan(self, requests: Iterable[Request]) -> dict[Request, Outcome]:
         distinct = set(requests)
-        keyed = {key_of(self._selects(r.sql), r.indexes): r for r in distinct if r.indexes}
+        keyed = {
+            key_of(self._selects(r.sql), self.baselines[r.sql]["rows"], r.indexes): r
+            for r in distinct
+            if r.indexes
+        }
         found = self._cached("cost", keyed, functools.partial(self._plan_with_indexes, keyed))
         outcomes = {keyed[key]: Outcome(*entry) for key, entry in found.items()}
         for request in distinct - outcomes.keys():
@@ -155,7 +159,7 @@ class Planner:
         used: set[str] = set()
         for plan, (_, weight) in zip(plans, selects, strict=True):
             seen = {owners[name] for name in index_names(plan) if name in owners}
-            cost = plan["Total Cost"]
+            cost = plan["Total Cost"] = cost_given_rows(plan, self.baselines[sql]["rows"])
             if unused := {p: n for n in hidden if n not in seen for p in self.facts[n].parts}:
                 cost, more, replaced = with_expression_indexes(
                     plan, unused, self._plan_with, owners.keys()

@@ -92,6 +92,8 @@ def _baselines(
     if all("skipped" in baseline for baseline in baselines.values()):
         raise Rejected(next(f"{name}: {b['skipped']}" for name, b in baselines.items()))
     predicates = {(entry.table, entry.predicate) for entry in facts.values() if entry.predicate}
+    writes = (write for baseline in baselines.values() for write in baseline.get("writes", ()))
+    updated = {(write["table"], name) for write in writes for name in write["columns"]}
     for query in problem.workload:
         baseline = baselines[query.name]
         if "skipped" in baseline:  # it counts as no work, and is listed
@@ -99,7 +101,8 @@ def _baselines(
         for write in baseline["writes"]:
             write["hot_share"] = problem.hot_shares.get(write["table"], write["hot_share"])
         if baseline["writes"] and predicates:
-            note_passing(baseline["writes"], passing_shares(session, catalog, query, predicates))
+            shares = passing_shares(session, catalog, query, predicates, updated)
+            note_passing(baseline["writes"], shares)
     return baselines
 
 

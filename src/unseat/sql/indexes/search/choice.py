@@ -19,6 +19,7 @@ LEAST_SAVING_OF_A_PREFIX = 0.02
 #: An index or a column must also save this share of the cost of the queries that use it, unless
 #: it saves `_ENOUGH` of the whole. Smaller gains are often the estimates' errors.
 _LEAST_FOR_ITS_QUERIES = 0.05
+_LEAST_FOR_A_TWINS_QUERIES = 0.5
 _ENOUGH = 5e-4
 _ENOUGH_IF_WRITTEN = 5e-3
 #: One that starts like another index must save some query this share: hypopg makes an index
@@ -26,6 +27,8 @@ _ENOUGH_IF_WRITTEN = 5e-3
 _CLEAR_SAVING = 0.1
 _CLEAR_SAVING_IF_WRITTEN = 0.3
 _CAUTION = 1.5
+#: A whole set that is estimated to save less than this may as well cost more.
+_ESTIMATES_ERROR = 0.05
 
 _MOST_STEPS = 12
 _MOST_BANS = 4
@@ -67,6 +70,14 @@ class Search:
             if not self._simplify():
                 break
         return self._best
+
+    def doubtful(self) -> IndexSet:
+        """Those of the result that only a build could vouch for, as it saves so little in all."""
+        if self._cost <= (1 - _ESTIMATES_ERROR) * self._costs.cost(frozenset()):
+            return frozenset()
+        return frozenset(
+            i for i in self._best if not (self._ends_a_scan(i) or self._saves(i, _DECISIVE))
+        )
 
     def _probe_around(self, chosen: IndexSet) -> None:
         """Drop one, add one, or swap one for a variant with the same first key."""
@@ -160,9 +171,10 @@ class Search:
         def change(index: str, chosen: IndexSet) -> float:
             before = costs.cost(best, users[index])
             is_written = costs.writes.is_written(costs.facts[index].table)
-            has_twin = not self._is_measured and not variants[index].isdisjoint(best & chosen)
+            overlaps = costs.facts[index].overlaps and not self._is_measured
+            has_twin = overlaps or variants[index] & best & chosen
             enough = _ENOUGH_IF_WRITTEN if is_written or has_twin else _ENOUGH
-            share = _CLEAR_SAVING if has_twin else _LEAST_FOR_ITS_QUERIES
+            share = _LEAST_FOR_A_TWINS_QUERIES if has_twin else _LEAST_FOR_ITS_QUERIES
             least = min(share * before, enough * self._cost)
             kept = sum(self._price(other, least) for other in chosen - best)
             reads = costs.cost(chosen, users[index]) - before

@@ -53,6 +53,11 @@ class Default(NamedTuple):
     is_settled: bool = False
 
 
+def _limit_for(rows: float) -> int:
+    """A mean that is no whole number shows that some calls fell short of their LIMIT."""
+    return max(math.ceil(rows), _USUAL_LIMIT if rows % 1 else 1)
+
+
 def default_values(
     session: TargetSession, select: Any, types: Mapping[int, str], rows: float | None
 ) -> dict[int, Default]:
@@ -64,7 +69,7 @@ def default_values(
     settled: list[tuple[Any, str]] = []
     per_row = set(map(id, _run_for_each_row(select)))
     for block in find_all(select, ast.SelectStmt):
-        limit = math.ceil(rows) if rows and rows >= 1 and block is select else _USUAL_LIMIT
+        limit = _limit_for(rows) if rows and block is select else _USUAL_LIMIT
         limit = 1 if id(block) in per_row else limit
         settled += [(block.limitCount, str(limit)), (block.limitOffset, "0")]
     for call in find_all(select, ast.FuncCall):

@@ -46,10 +46,12 @@ def passing_shares(
     catalog: TableCatalog,
     query: Query,
     predicates: Collection[tuple[str, str]],
+    updated: Collection[tuple[str, str]],
 ) -> dict[str, float]:
     """By predicate, for those of the pairs of table and predicate that the query's samples settle.
 
-    Values drawn from statistics would not do: a new row is seldom like the settled ones.
+    Values drawn from statistics would not do: a new row is seldom like the settled ones. Nor
+    does the clone show what an `updated` column held then, unless the write sets or tests it.
     """
     if parameter_count(query.sql) and not query.samples:
         return {}
@@ -64,6 +66,9 @@ def passing_shares(
         defaults = dict(session.ask(_DEFAULTS, [table.oid]))
         known = _new_values(first, table, defaults).keys() & defaults.keys()
         known -= _set_by_triggers(session, [table, *catalog.leaves(table)], first)
+        if isinstance(first, ast.UpdateStmt):
+            named = {*column_names(first.whereClause), *(t.name for t in first.targetList or ())}
+            known -= {name for root, name in updated if root == table.root} - named
         columns = {
             p: {*column_names(tuple(conjuncts(p)))} for t, p in predicates if t == table.root
         }
