@@ -35,6 +35,17 @@ def test_a_small_gain_is_only_suggested_unless_it_ends_a_scan(client):
     assert suggestion.statement.endswith(index) and "so small" in suggestion.reason
 
 
+@pytest.mark.parametrize(("inserts", "is_advised"), [(1, True), (8, False)])
+def test_a_small_gain_must_repay_its_writes_several_times(client, inserts, is_advised):
+    workload = [
+        Query("all", "TABLE notes", 50),
+        Query("one", "SELECT * FROM other WHERE id = 5"),
+        Query("add", "INSERT INTO other (id) VALUES (0)", inserts),
+    ]
+    found = tune_indexes(client, workload, study=f"{inserts} inserts")
+    assert (len(found.indexes), len(found.suggestions)) == ((1, 0) if is_advised else (0, 1))
+
+
 def test_a_near_twin_needs_half_of_its_querys_cost_or_a_share_of_the_whole(client):
     slight = Query("slight", "SELECT * FROM notes WHERE owner = 5 AND half > 0")
     assert len(tune_indexes(client, slight).indexes) == 1

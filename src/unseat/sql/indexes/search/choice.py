@@ -29,6 +29,8 @@ _CLEAR_SAVING_IF_WRITTEN = 0.3
 _CAUTION = 1.5
 #: A whole set that is estimated to save less than this may as well cost more.
 _ESTIMATES_ERROR = 0.05
+#: An index of such a set must then repay its writes this often, as only they are certain.
+_TIMES_ITS_WRITES = 5
 
 _MOST_STEPS = 12
 _MOST_BANS = 4
@@ -76,7 +78,10 @@ class Search:
         if self._cost <= (1 - _ESTIMATES_ERROR) * self._costs.cost(frozenset()):
             return frozenset()
         return frozenset(
-            i for i in self._best if not (self._ends_a_scan(i) or self._saves(i, _DECISIVE))
+            index
+            for index, gain in self._costs.own_gains(self._best).items()
+            if not (self._ends_a_scan(index) or self._saves(index, _DECISIVE))
+            or gain < _TIMES_ITS_WRITES * self._entry_cost * self._costs.writes.entries([index])
         )
 
     def _probe_around(self, chosen: IndexSet) -> None:
