@@ -104,10 +104,14 @@ class Replay:
             self._bare[query] = mean
         elif not used:  # any difference is chance
             return self.measure(query, ())
-        return mean, Outcome(mean.work, sorted(used), full_scans(plans), self._doubt(query, mean))
+        doubt = self._doubt(query, mean, [self._built.facts[index] for index in used])
+        return mean, Outcome(mean.work, sorted(used), full_scans(plans), doubt)
 
-    def _doubt(self, query: str, figures: Figures) -> float:
+    def _doubt(self, query: str, figures: Figures, used: Sequence[IndexFacts]) -> float:
         """If the planner only just prefers a good plan, the next ANALYZE may bring the old back."""
+        # It takes no statistics from a partial index on an expression, so that estimate stays.
+        if all(facts.predicate and facts.has_expression for facts in used):
+            return 0
         bare = self._bare[query]
         closeness = min(1, figures.cost / bare.cost) if bare.cost else 0
         return _MOST_DOUBT * max(0, 2 * closeness - 1) * max(0, bare.work - figures.work)
