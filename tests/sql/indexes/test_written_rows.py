@@ -11,7 +11,11 @@ SCHEMA = """
     CREATE TABLE jobs AS
     SELECT g AS id, g AS due, CASE WHEN g > 7950 THEN 'pending' ELSE 'done' END AS state,
            CASE WHEN g % 9 > 0 THEN g / 2 END AS runner, text 'default' AS tenant, pad FROM n;
-    ALTER TABLE jobs ADD PRIMARY KEY (id), ALTER state SET DEFAULT 'pending'"""
+    ALTER TABLE jobs ADD PRIMARY KEY (id), ALTER state SET DEFAULT 'pending';
+    CREATE TABLE people AS
+    SELECT CASE WHEN g % 40 = 0 THEN 'zz' ELSE '' END || pad AS name, NULL::date AS left_at,
+           repeat(pad, 4) AS pad FROM n;
+    CREATE INDEX ON people (name)"""
 PENDING = "CREATE INDEX ON jobs (due) WHERE state = 'pending'"
 STATES = tuple((str(9000 + n), "'pending'" if n < 2 else "'done'") for n in range(8))
 
@@ -72,3 +76,10 @@ def test_the_only_value_of_a_column_is_no_predicate(client):
     calls = tuple(("'default'", str(n)) for n in range(6))
     query = Query("q", "SELECT * FROM jobs WHERE tenant = $1 AND due = $2", 50, calls)
     assert shapes(tune_indexes(client, query)) == ["jobs (due)"]
+
+
+def test_a_partial_index_on_an_expression_wins_where_statistics_mislead(client):
+    sql = "SELECT * FROM people WHERE left_at IS NULL AND lower(name) LIKE $1 ORDER BY name LIMIT 4"
+    typed = tuple((f"'{prefix}%'",) for prefix in ["zz", *(f"{n}a{n}" for n in range(10))])
+    found = tune_indexes(client, Query("find", sql, 50, typed), verify_db="clone", max_width=1)
+    assert shapes(found) == ["people ((lower(name)) text_pattern_ops) WHERE left_at IS NULL"]
