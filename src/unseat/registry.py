@@ -10,7 +10,7 @@ BUILT_INS = {
     "postgres-rewrite": "unseat.sql.rewrites.scorer:rewrite",
     "postgres-rewrite-time": "unseat.sql.rewrites.scorer:rewrite_time",
     "postgres-settings": "unseat.sql.settings.scorer:settings",
-    "postgres-verify": "unseat.sql.indexes.scoring.verify:verify",
+    "postgres-verify": "unseat.sql.indexes.scoring.measuring.verify:verify",
     "tests": "unseat.scorers.commands.suite:tests",
 }
 

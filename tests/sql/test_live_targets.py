@@ -12,8 +12,8 @@ from support.targets import create_app, planned_cost, run, shapes
 from unseat import InputError, UnseatError
 from unseat.local_servers.account import as_postgres_user, give_to_postgres_user
 from unseat.sql import Query, compare_rewrites, tune_indexes, verify_indexes
+from unseat.sql.indexes.scoring.measuring.verify import verify
 from unseat.sql.indexes.scoring.scorers import index_sets
-from unseat.sql.indexes.scoring.verify import verify
 from unseat.sql.rewrites.scorer import rewrite
 from unseat.sql.settings.scorer import settings
 from unseat.sql.workload.pg_stat_statements import read_statistics

@@ -14,8 +14,8 @@ from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.baseline import Baseline, describe
 from unseat.sql.indexes.scoring.facts import IndexFacts, look_up
 from unseat.sql.indexes.scoring.inventory import running_database
+from unseat.sql.indexes.scoring.measuring.measured_choice import MeasuredChoice
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused
-from unseat.sql.indexes.scoring.measuring.verification import Verification
 from unseat.sql.indexes.scoring.measuring.written_rows import passing_shares
 from unseat.sql.indexes.search.write_costs import WriteCosts, note_passing
 from unseat.sql.problems import VerifyProblem, target_of
@@ -73,7 +73,7 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             baselines = _baselines(session, catalog, problem, ChainMap(known, *reserves.values()))
         facts |= _lighter(originals, known, problem, baselines)
         with transaction(problem.target, problem.statement_timeout, writable=True) as session:
-            trial = Verification(session, problem, baselines, facts)
+            trial = MeasuredChoice(session, problem, baselines, facts)
             if trial.obstacles and not choice:
                 raise Rejected(": ".join(next(iter(trial.obstacles.items()))))
             metrics = trial.choose(reserves) if choice else trial.report(frozenset(facts))

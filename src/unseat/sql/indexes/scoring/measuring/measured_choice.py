@@ -23,7 +23,7 @@ _UNITS = ("cost", "buffers", "milliseconds", "work", "wal_records")
 _MOST_RESERVES = 40
 
 
-class Verification:
+class MeasuredChoice:
     def __init__(
         self,
         session: TargetSession,
