@@ -59,7 +59,8 @@ def test_workers_whose_copies_differ_never_mix_and_the_file_is_named(own_fleet, 
 
         first.write({"helper.py": "K = 3"})
         waiting = client.study("code", f"{first.path}/main.py:by_code").submit([1])
-        wait_until(lambda: "k.txt" in fleet.cli("status").stdout)
+        # A worker that hands work back names the file at once; the comparison needs heartbeats.
+        wait_until(lambda: "k.txt, which" in fleet.cli("status", "--format", "json").stdout)
         report = json.loads(fleet.cli("status", "--format", "json").stdout)
         waiting.cancel()
     for said in (str(report["differences"]), fleet.cli("doctor").stdout):
