@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from psycopg.errors import QueryCanceled
 
 from support.targets import run
 from unseat.sql import Query, tune_indexes
@@ -134,6 +135,15 @@ def test_what_a_later_row_may_break(url, aim_at, index, unlimited, fallible):
         )
     [facts] = found.values()
     assert (facts.obstacle, facts.unlimited, facts.fallible) == (None, unlimited, fallible)
+
+
+def test_a_trial_that_runs_out_of_time_is_no_proof_of_safety(url, aim_at):
+    slow = "BEGIN PERFORM pg_sleep(5); RETURN 1; END"
+    run(url, f"CREATE FUNCTION slow(text) RETURNS int IMMUTABLE LANGUAGE plpgsql AS '{slow}'")
+    aim_at(url)
+    with pytest.raises(QueryCanceled), transaction("main", 1) as session:
+        indexes = index_set("names (slow(name))")
+        gather_facts(indexes, session, TableCatalog(session), Hypothetical(session))
 
 
 def test_a_tiny_table_is_not_blamed_for_a_slow_query(advice, fleet, url):

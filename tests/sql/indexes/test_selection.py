@@ -9,7 +9,7 @@ from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.search.selection import select
-from unseat.sql.indexes.search.shortlist import merged
+from unseat.sql.indexes.search.shortlist import merges
 from unseat.sql.indexes.search.write_costs import RowWrite, WriteCosts
 
 PAGE = 8192
@@ -93,5 +93,5 @@ def test_a_few_calls_stand_for_a_skewed_many(seed):
 
 def test_indexes_with_the_same_first_keys_are_merged():
     listed = index_set(["t (a) INCLUDE (x)", "t (a, b)", "t (a, c) WHERE d", "u (a, b)"])
-    assert merged(listed, None) == index_set("t (a, b) INCLUDE (x)")
-    assert merged(listed, 2) == []
+    assert merges(listed, None) == index_set("t (a, b) INCLUDE (x)")
+    assert merges(listed, 2) == []

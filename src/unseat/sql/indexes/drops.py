@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from unseat.sql.indexes.definitions import parsed
-
-#: The planner reads so small a table whole, which says nothing of what it needs once it grows.
-_FEW_PAGES = 12
+from unseat.sql.target.catalog import FEW_PAGES
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,8 @@ def find_drops(
             own = parsed(index["definition"])
             # It also stays if it takes over the work of one that it covers.
             is_idle = not any(parsed(i["definition"]).is_covered_by(own) for i in busy)
-            if not found and is_idle and (index["pages"] or 0) > _FEW_PAGES:
+            # The planner reads a small table whole, which says nothing of its needs once it grows.
+            if not found and is_idle and (index["pages"] or 0) > FEW_PAGES:
                 reason = f"no plan of the workload uses it, and no scan has since {since}"
                 if own.expressions and not own.predicate:
                     reason += ". Plans may still rely on its expression's statistics, which go too"

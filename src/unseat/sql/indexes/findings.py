@@ -41,8 +41,7 @@ class Findings:
         )
         self.work = self.costs
         self.full_scans = {query: outcome.full_scans for query, outcome in after.items()}
-        untried = unmeasured(costs, chosen)
-        self.unmeasured = [i for i in untried if not costs.facts[i.definition].is_harmful]
+        self.unmeasured = unmeasured(costs, chosen)
         self.existing_in_use = {name for b in costs.baselines.values() for name in b["uses"]}
         self.writers: dict[str, list[str]] = defaultdict(list)
         for query, baseline in costs.baselines.items():

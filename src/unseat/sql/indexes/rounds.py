@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Mapping, Sequence, Set
-from typing import Any, Literal, cast
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, cast
 
 from unseat.errors import InputError, UnseatError
 from unseat.orchestrator.results import Entry, RoundResult
@@ -12,13 +12,12 @@ from unseat.orchestrator.study import Study
 from unseat.sql.indexes.findings import Findings
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.scoring.facts import IndexFacts
-from unseat.sql.indexes.search.candidates import IndexCandidate
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import Exploration
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
 from unseat.sql.indexes.search.shortlist import (
     Unmeasured,
-    merged,
+    merges,
     partial_forms,
     reserves,
     shortlist,
@@ -29,6 +28,7 @@ from unseat.sql.target.fingerprint import describe_drift
 from unseat.sql.workload.query import Query
 
 _MOST_SEARCHES = 3
+_MOST_MERGES = 4
 _FACTS_PER_PROBE = 100
 #: hypopg's sizes are up to this many times the real ones.
 _OVERESTIMATE = 4
@@ -94,21 +94,23 @@ class Rounds:
         costs = self._describe()
         self._is_searching = True
         largest = budget * _OVERESTIMATE if verifies and budget else budget
-        Exploration(costs, self._look_up_safe, max_width, largest).run()
+        exploration = Exploration(costs, self._look_up_safe, max_width, largest)
+        exploration.run()
         search = Search(costs, budget, ENTRY_COST)
-        chosen, doubtful = search.run(), search.doubtful()
+        for _ in range(_MOST_MERGES):
+            if not exploration.add_merges(chosen := search.run()):
+                break
+        doubtful = search.doubtful()
         self.result = self._run(self._sets, [sorted(chosen - doubtful)])
-        self._learn(costs, _listed(costs, "guesses"))
+        self._harmless(costs, [index.definition for index in costs.listed("guesses")])
         if verifies:
             self.shortlist = shortlist(costs, chosen, has_clone)
         if has_clone:
-            self.shortlist += merged(self.shortlist, max_width)
-            self._learn(costs, {*self.shortlist, *_listed(costs, "unjudged")})
+            self.shortlist += self._harmless(costs, merges(self.shortlist, max_width))
+            self._harmless(costs, [index.definition for index in costs.listed("unjudged")])
             self.reserves = reserves(costs, self.shortlist, max_width)
             forms = partial_forms(costs, self.shortlist)
-            self._learn(costs, forms.keys())
-            self.partial_forms = {i: forms[i] for i in forms if not costs.facts[i].is_harmful}
-        self.shortlist = [index for index in self.shortlist if not costs.facts[index].is_harmful]
+            self.partial_forms = {index: forms[index] for index in self._harmless(costs, forms)}
         found = self._findings(costs)
         found.unmeasured += [
             Unmeasured(index, _DOUBTFUL, queries, True)
@@ -136,7 +138,7 @@ class Rounds:
 
     def _findings(self, costs: QueryCosts) -> Findings:
         chosen = frozenset(before_and_after(self.result)[2].metrics["sizes"])
-        self._learn(costs, chosen)
+        costs.add_facts(self._look_up(sorted(chosen - costs.facts.keys())))
         found = Findings(costs, chosen, self._inventory, self._skipped)
         found.explains = self._explains
         return found
@@ -145,8 +147,10 @@ class Rounds:
         answers = self._ask([{"query": query, "indexes": sorted(tried)} for query, tried in probes])
         return [Outcome(*(answer[field] for field in Outcome._fields)) for answer in answers]
 
-    def _learn(self, costs: QueryCosts, indexes: Set[str]) -> None:
-        costs.add_facts(self._look_up(sorted(indexes - costs.facts.keys())))
+    def _harmless(self, costs: QueryCosts, indexes: Collection[str]) -> list[str]:
+        """Learn their facts, and return those that would do no write a harm."""
+        costs.add_facts(self._look_up_safe(sorted({*indexes} - costs.facts.keys())))
+        return [index for index in indexes if not costs.facts[index].is_harmful]
 
     def _look_up(self, indexes: list[str]) -> dict[str, IndexFacts]:
         starts = range(0, len(indexes), _FACTS_PER_PROBE)
@@ -185,11 +189,6 @@ class Rounds:
         if self._is_searching and self._pinned != earlier:
             raise _Repinned(describe_drift(earlier, self._pinned))
         return result
-
-
-def _listed(costs: QueryCosts, kind: Literal["guesses", "unjudged"]) -> set[str]:
-    usages = (usage for b in costs.baselines.values() for usage in b["tables"].values())
-    return {IndexCandidate.of(index).definition for usage in usages for index in usage[kind]}
 
 
 def beside(study: str, purpose: str) -> str:

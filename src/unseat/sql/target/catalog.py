@@ -49,6 +49,8 @@ _COLUMNS = """
     WHERE attrelid = %(oid)s AND attnum > 0 AND NOT attisdropped"""
 
 _NOT_INDEXABLE = {"f": "a foreign table", "v": "a view"}
+#: No larger table is tiny.
+FEW_PAGES = 12
 _SAMPLED_PAGES = 5000
 _LONG_ON_AVERAGE = 200
 LONG_BYTES = 1000
@@ -145,9 +147,8 @@ class TableCatalog:
         return sorted(found, key=lambda leaf: (-leaf.pages, leaf.name)) or [table]
 
     def is_tiny(self, table: Table) -> bool:
-        """Whether reading all of it takes about as long as a look-up in an index."""
-        pages = sum(leaf.pages for leaf in self.leaves(table))
-        return pages <= 4 or (pages <= 12 and 0 <= self.leaves(table)[0].rows <= 500)
+        leaves = self.leaves(table)
+        return is_tiny(sum(leaf.pages for leaf in leaves), leaves[0].rows)
 
     def columns(self, table: Table) -> dict[str, Column]:
         leaf = self.leaves(table)[0]
@@ -192,13 +193,18 @@ class TableCatalog:
         return long
 
 
-def on_a_sample(leaves: list[Table], aggregates: str, where: str = "true") -> str:
-    """A SELECT of a row for each table, from up to 40 MB in all, and the same pages each time.
+def is_tiny(pages: int, rows: float) -> bool:
+    """Whether reading all of a table takes about as long as a look-up in an index."""
+    return pages <= 4 or (pages <= FEW_PAGES and 0 <= rows <= 500)
+
+
+def on_a_sample(leaves: list[Table], aggregates: str, where: str = "true", share: float = 1) -> str:
+    """A SELECT of a row for each table, from up to `share` of 40 MB, the same pages each time.
 
     Small partitions get their share first, as one often holds the rows that are unlike the rest.
     """
     leaves = [leaf for leaf in leaves if leaf.is_readable] or leaves  # one may be new since GRANT
-    selects, room = [], float(_SAMPLED_PAGES)
+    selects, room = [], share * _SAMPLED_PAGES
     for at, leaf in enumerate(sorted(leaves, key=lambda leaf: leaf.pages)):
         pages = min(leaf.pages, room / (len(leaves) - at))
         room -= pages

@@ -1,8 +1,8 @@
 """Two ways to put indexes before the planner for the length of a transaction."""
 
 import secrets
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Protocol
 
 from psycopg import sql
 
@@ -19,15 +19,25 @@ _HYPOPG_HOME = """
 """
 
 
-class Builder(Protocol):
+class Builder(ABC):
+    _installed: tuple[Parts, dict[str, str]] | None = None
+
     def install(self, parts: Parts) -> dict[str, str]:
         """Replace the indexes in place. Return the definition behind each name in a plan."""
+        if self._installed is None or self._installed[0] != parts:
+            self._installed = None  # a refused one leaves some of them in place
+            self._installed = parts, self._replace(parts)
+        return self._installed[1]
 
+    @abstractmethod
+    def _replace(self, parts: Parts) -> dict[str, str]: ...
+
+    @abstractmethod
     def sizes(self) -> dict[str, int]:
         """The bytes of each definition in place."""
 
 
-class Hypothetical:
+class Hypothetical(Builder):
     def __init__(self, session: TargetSession) -> None:
         self._session = session
         self._schema = hypopg_schema(session)
@@ -36,7 +46,7 @@ class Hypothetical:
         # They survive a rollback.
         session.cleanup.add(self._reset)
 
-    def install(self, parts: Parts) -> dict[str, str]:
+    def _replace(self, parts: Parts) -> dict[str, str]:
         owners = [definition for definition, statements in parts.items() for _ in statements]
         statements = sql.Literal([text for texts in parts.values() for text in texts]).as_string()
         with self._session.rejecting():
@@ -59,7 +69,7 @@ class Hypothetical:
         return sizes
 
 
-class Built:
+class Built(Builder):
     """Real indexes. Until the rollback they block writes to their tables."""
 
     def __init__(self, session: TargetSession) -> None:
@@ -67,7 +77,7 @@ class Built:
         self._owners: dict[str, str] = {}
         session.ask("SAVEPOINT unseat_bare")
 
-    def install(self, parts: Parts) -> dict[str, str]:
+    def _replace(self, parts: Parts) -> dict[str, str]:
         self._session.ask("ROLLBACK TO unseat_bare; SAVEPOINT unseat")
         # Two transactions that chose the same name would wait for each other.
         prefix = f"unseat_{secrets.token_hex(4)}"

@@ -133,8 +133,7 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
             if holds
         }
         facts.is_sparse = not common.issuperset(index.predicate.split(" AND "))
-    if index.method == "hash":
-        facts.is_crowded = is_crowded(index, catalog.columns(table))
+    facts.is_crowded = is_crowded(index, catalog.columns(table))
     if index.method == "btree":
         columns, long = catalog.columns(table), index.stored & catalog.long_columns(table)
         facts.long_columns = sorted(long | too_long_together(index, columns))

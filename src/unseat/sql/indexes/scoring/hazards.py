@@ -14,13 +14,14 @@ from unseat.sql.indexes.definitions import ParsedIndex
 from unseat.sql.target.catalog import LONG_BYTES, Column, Table, TableCatalog, on_a_sample
 from unseat.sql.target.conditions import column_names, conjuncts, find_all
 from unseat.sql.target.reach import reach_of
-from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
+from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
 
 #: This many characters fit a btree's entry even at four bytes each.
 _MOST_CHARACTERS = 670
 _TEXT = ("text", "varchar", "bpchar", "citext")
-_SECONDS = 10
+#: A function of the user's own may be thousands of times slower than one of Postgres's.
+_SAMPLE_FOR_OWN_FUNCTIONS = 0.01
 #: The types that each integer type can take every value of.
 _FITS = {"int2": ("smallint",), "int4": ("smallint", "integer")}
 _FITS["int8"] = (*_FITS["int4"], "bigint")
@@ -85,11 +86,12 @@ class ExpressionTrials:
     def long_expressions(self, index: ParsedIndex, table: Table) -> list[str]:
         """Raises Rejected if one fails for a row that the index would hold."""
         long, leaves = [], self._catalog.leaves(table)
+        share = _SAMPLE_FOR_OWN_FUNCTIONS if any(self.own_calls(index)) else 1
         for expression in (RawStream()(node) for node in index.expressions):
             length = f"max(octet_length(({expression})::text))"
-            found = self._run(on_a_sample(leaves, length))
+            found = self._run(on_a_sample(leaves, length, share=share))
             if index.predicate and (isinstance(found, Rejected) or found > LONG_BYTES):
-                found = self._run(on_a_sample(leaves, length, index.predicate))
+                found = self._run(on_a_sample(leaves, length, index.predicate, share))
             if isinstance(found, Rejected):
                 raise found
             if found > LONG_BYTES:
@@ -125,8 +127,7 @@ class ExpressionTrials:
         if select not in self._longest:
             self._longest[select] = 0
             try:
-                with suppress(OutOfTime), self._session.within(_SECONDS):
-                    self._longest[select] = max(n or 0 for (n,) in self._session.run(select))
+                self._longest[select] = max(n or 0 for (n,) in self._session.run(select))
             except Rejected as error:
                 if not error.sqlstate.startswith(_NOT_THE_DATA):
                     self._longest[select] = Rejected(f"its build would fail: {error}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from unseat.sql.target.catalog import FEW_PAGES, is_tiny
 from unseat.sql.target.session import TargetSession
 from unseat.sql.workload.statements import qualified
 
@@ -38,9 +39,12 @@ _SERVER = """
     SELECT (SELECT stats_reset::date::text FROM pg_stat_database
             WHERE datname = current_database()),
            EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_trgm'),
-           array_to_string(ARRAY(SELECT quote_ident(unnest(current_schemas(false)))), ', '),
-           ARRAY(SELECT relname::text FROM pg_class WHERE relkind IN ('r', 'm')
-                 GROUP BY 1 HAVING max(relpages) <= 4 AND min(reltuples) >= 0)"""
+           array_to_string(ARRAY(SELECT quote_ident(unnest(current_schemas(false)))), ', ')"""
+
+# A plan names a table without its schema.
+_SMALL_TABLES = """
+    SELECT relname::text, max(relpages), max(reltuples) FROM pg_class WHERE relkind IN ('r', 'm')
+    GROUP BY 1 HAVING max(relpages) <= %s AND min(reltuples) >= 0"""
 
 _PARTITIONS = """
     SELECT p.oid::regclass::text, pn.nspname::text, p.relname::text,
@@ -53,13 +57,14 @@ _PARTITIONS = """
 
 def existing_indexes(session: TargetSession) -> dict[str, Any]:
     [(indexes,)] = session.ask(_INDEXES)
-    [(since, has_trigrams, search_path, tiny)] = session.ask(_SERVER)
+    [(since, has_trigrams, search_path)] = session.ask(_SERVER)
+    small = session.ask(_SMALL_TABLES, [FEW_PAGES])
     return {
         "indexes": indexes or [],
         "counted_since": since,
         "has_pg_trgm": has_trigrams,
         "search_path": search_path,
-        "tiny_tables": tiny,
+        "tiny_tables": [name for name, pages, rows in small if is_tiny(pages, rows)],
         "database": running_database(session),
     }
 

@@ -56,7 +56,6 @@ class Planner:
         self._memo = memo_for(problem.target, pinned, builds)
         self._pin_key = key_of(problem.target, pinned)
         self._fresh: dict[str, Any] = {}
-        self._installed: tuple[Parts, dict[str, str]] | None = None
         self._open = ExitStack()
         self._has_moved = self._is_checked = False
 
@@ -134,7 +133,6 @@ class Planner:
         return {name: vars(entry) for name, entry in facts.items()}
 
     def _plan_with_indexes(self, keyed: dict[str, Request], keys: list[str]) -> dict[str, Any]:
-        self._installed = None
         ordered = sorted(keys, key=lambda key: keyed[key].indexes)
         outcomes = {key: self._outcome(*keyed[key]) for key in ordered}
         self._check()
@@ -151,7 +149,7 @@ class Planner:
 
     def _outcome(self, sql: str, indexes: Sequence[str]) -> Outcome:
         hidden = [name for name in indexes if self.facts[name].has_expression and not self._builds]
-        owners = self._install({name: self._parts(name, sql) for name in indexes})
+        owners = self._builder.install({name: self._parts(name, sql) for name in indexes})
         rows = {name: self.facts[definition].rows for name, definition in owners.items()}
         selects = self._selects(sql)
         plans = [self._explain(select, verbose=bool(hidden)) for select, _ in selects]
@@ -173,14 +171,9 @@ class Planner:
         return Outcome(round(total, 2), sorted(used), full_scans(plans), round(doubt, 2))
 
     def _plan_with(self, sql: str, parts: Parts) -> tuple[float, set[str]]:
-        owners = self._install(parts)
+        owners = self._builder.install(parts)
         plan = self._explain(sql)
         return plan["Total Cost"], {owners[name] for name in index_names(plan) if name in owners}
-
-    def _install(self, parts: Parts) -> dict[str, str]:
-        if self._installed is None or self._installed[0] != parts:
-            self._installed = parts, self._builder.install(parts)
-        return self._installed[1]
 
     def _selects(self, sql: str) -> list[tuple[str, float]]:
         return [*self.baselines[sql]["selects"], *self.baselines[sql]["triggers"]]

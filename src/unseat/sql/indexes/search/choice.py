@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 
 from unseat.sql.indexes.definitions import parsed
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet, select
+from unseat.sql.indexes.search.twins import are_twins
 
 #: An index must save this share of the remaining cost, and each further column half as much.
 LEAST_SAVING = 1e-4
@@ -80,7 +82,7 @@ class Search:
         return frozenset(
             index
             for index, gain in self._costs.own_gains(self._best).items()
-            if not (self._ends_a_scan(index) or self._saves(index, _DECISIVE))
+            if not self._saves(index, _DECISIVE)
             or gain < _TIMES_ITS_WRITES * self._entry_cost * self._costs.writes.entries([index])
         )
 
@@ -114,15 +116,15 @@ class Search:
             + sum(self._harm.get(index, {}).values())
             for index in variants
         }
-        prefixes = [
+        twins = [
             (index, other)
             for index in sorted(variants)
             for other in sorted(variants[index])
-            if parsed(index).is_covered_by(parsed(other))
+            if index < other and are_twins(index, other, costs.facts)
         ]
         sizes = {index: costs.facts[index].size for index in variants}
         excluded = self._redundant() | ({banned} if banned else set())
-        return select(costs.options, sizes, self._budget, prices, excluded, prefixes, self._blocked)
+        return select(costs.options, sizes, self._budget, prices, excluded, twins, self._blocked)
 
     def _near(self, chosen: IndexSet, index: str) -> IndexSet:
         """The others on its table."""
@@ -191,9 +193,8 @@ class Search:
         chosen = best
         for gain, index, moved in sorted((change(i, s), i, sorted(s)) for i, s in moves):
             after = chosen - {index} | (frozenset(moved) - best)
-            fits = self._budget is None or sum(costs.facts[i].size for i in after) <= self._budget
             # Moves for the same query were each costed without the other.
-            if gain < 0 and fits and touched.isdisjoint(users[index]):
+            if gain < 0 and self._is_allowed(after) and touched.isdisjoint(users[index]):
                 touched.update(users[index])
                 is_swap = self._is_measured and after - chosen
                 if not is_swap or self._harms_no_other(chosen, after, users[index]):
@@ -201,6 +202,11 @@ class Search:
         [self._best] = self._trimmed([chosen])
         self._cost = self._total(self._best)
         return self._best != best
+
+    def _is_allowed(self, chosen: IndexSet) -> bool:
+        facts = self._costs.facts
+        fits = self._budget is None or sum(facts[index].size for index in chosen) <= self._budget
+        return fits and not any(are_twins(*pair, facts) for pair in combinations(chosen, 2))
 
     def _replacements(self, index: str, users: list[str]) -> set[str]:
         """Others that its queries' plans have used. Unless they are measured, only prefixes."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal
 
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.scoring.facts import IndexFacts
+from unseat.sql.indexes.search.candidates import IndexCandidate
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.write_costs import WriteCosts
 
@@ -93,6 +95,10 @@ class QueryCosts:
             )
             for index, own in users.items()
         }
+
+    def listed(self, kind: Literal["patterns", "guesses", "unjudged"]) -> list[IndexCandidate]:
+        usages = (usage for b in self.baselines.values() for usage in b["tables"].values())
+        return [IndexCandidate.of(index) for usage in usages for index in usage[kind]]
 
     def used_by_some_plan(self, query: str) -> set[str]:
         return {index for indexes in self.options[query] for index in indexes}

@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice, permutations
+from itertools import combinations, islice
 
-from unseat.sql.indexes.definitions import parsed, with_included, with_test
+from unseat.sql.indexes.definitions import parsed, with_test
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import IndexCandidate, patterns
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
+from unseat.sql.indexes.search.twins import merged
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
 from unseat.sql.workload.statements import qualified
 
@@ -22,7 +23,6 @@ _RUNNERS_UP = 3
 _FEWEST = 24
 _RESERVES = 8
 _MOST_MERGED = 16
-_WIDEST_MERGED = 6
 
 _GUESSED = (
     "its constant is a guess, as pg_stat_statements has replaced the real one. "
@@ -55,7 +55,7 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
             for candidate in map(IndexCandidate.of, usage["guesses"]):
                 facts = costs.facts.get(name := candidate.definition)
                 is_plain = candidate.width == 1 and not candidate.predicate
-                if is_plain and facts and not facts.overlaps:
+                if is_plain and facts and not (facts.overlaps or facts.is_harmful):
                     found.setdefault(name, Unmeasured(name, _GUESSED, [], False)).queries.append(
                         query
                     )
@@ -119,18 +119,9 @@ def reserves(
     return found
 
 
-def merged(listed: Collection[str], max_width: int | None) -> list[str]:
-    """Indexes that would do the work of two: the longer keys, with the columns of both."""
-    found = set()
-    for one, other in permutations(sorted(listed), 2):
-        short, long = parsed(one), parsed(other)
-        is_prefix = short.keys == long.keys[: len(short.keys)] and long.method == "btree"
-        is_alike = (short.table, short.predicate) == (long.table, long.predicate)
-        if is_prefix and is_alike and (more := short.included - long.stored):
-            included = long.included | more
-            if len(long.keys) + len(included) <= (max_width or _WIDEST_MERGED):
-                found.add(with_included(other, included))
-    return sorted(found - {*listed}, key=lambda index: (len(index), index))[:_MOST_MERGED]
+def merges(listed: Collection[str], max_width: int | None) -> list[str]:
+    found = merged(combinations(listed, 2), max_width)
+    return [index for index in found if index not in listed][:_MOST_MERGED]
 
 
 def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
@@ -144,16 +135,15 @@ def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
         for key, *_ in shape.keys if shape.method == "btree" else ():
             if key in shape.stored and qualified(key) not in shape.predicate.split():
                 found[with_test(index, f"{qualified(key)} IS NOT NULL")] = index
-    usages = (usage for b in costs.baselines.values() for usage in b["tables"].values())
-    for stored in (index for usage in usages for index in (*usage["patterns"], *usage["unjudged"])):
-        partial = IndexCandidate.of(stored)
+    for partial in (*costs.listed("patterns"), *costs.listed("unjudged")):
         if partial.predicate and (whole := partial._replace(predicate="").definition) in written:
             found[partial.definition] = whole
     return {index: original for index, original in found.items() if index not in listed}
 
 
 def _needs_a_build(facts: IndexFacts) -> bool:
-    return bool(facts.obstacle) and not facts.overlaps and facts.method != "btree"
+    is_unwanted = facts.overlaps or facts.is_harmful
+    return bool(facts.obstacle) and not is_unwanted and facts.method != "btree"
 
 
 def _runners_up(costs: QueryCosts, query: str) -> list[IndexSet]:
