@@ -10,6 +10,7 @@ import traceback
 import pytest
 
 from support import scripted
+from unseat.cli import progress
 from unseat.cli.commands import status
 from unseat.cli.output import telling_traceback
 from unseat.core.score import Score, as_score
@@ -72,3 +73,14 @@ def test_text_outside_the_locale_is_escaped_and_json_in_a_sheet_stays_json(fleet
     sheet = fleet.cli("export", "accents", "--format", "csv").stdout
     [row] = csv.DictReader(io.StringIO(sheet))
     assert (json.loads(row["candidate"]), row["candidate"].isprintable()) == (candidate, True)
+
+
+def test_off_a_terminal_a_line_with_no_news_comes_once_a_minute(fleet, capsys):
+    with fleet.connect(workers=1) as client:
+        round = client.study("quiet", scripted.echo).submit([1])
+        round.wait()
+    display = progress._Display(round, None)
+    start = display._printed_at
+    for second in range(80):
+        display._print("0/2 done" if second < 75 else "1/2 done", start + second + 0.5)
+    assert capsys.readouterr().err.splitlines() == ["0/2 done", "0/2 done", "1/2 done"]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from unseat.orchestrator.round import Progress, Round
 
 _SECONDS_BETWEEN_LINES = 5
+_SECONDS_BETWEEN_REPEATS = 60
 _RATE_WINDOW_SECONDS = 30
 
 
@@ -42,7 +43,7 @@ class _Display:
         self._axis = known_axis(round._row.ranking, round._row.scorer)
         self._live = live
         self._samples: deque[tuple[float, int]] = deque()
-        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+        self._last_line, self._printed_at = "", time.monotonic()
         self._has_shown_failure = False
 
     def show(self, progress: Progress) -> None:
@@ -55,9 +56,14 @@ class _Display:
             bar = ProgressBar(max(1, progress.counts.submitted), progress.counts.done, width=16)
             row.add_row(self._title, bar, summary)
             self._live.update(row, refresh=True)
-        elif time.monotonic() >= self._next_line:
-            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            err.print(f"{self._title}: {summary}")
+        else:
+            self._print(f"{self._title}: {summary}", time.monotonic())
+
+    def _print(self, line: str, now: float) -> None:
+        pause = _SECONDS_BETWEEN_REPEATS if line == self._last_line else _SECONDS_BETWEEN_LINES
+        if now >= self._printed_at + pause:
+            self._last_line, self._printed_at = line, now
+            err.print(line)
 
     def _summary(self, progress: Progress) -> str:
         counts = progress.counts
