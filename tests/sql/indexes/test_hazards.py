@@ -15,7 +15,7 @@ from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.session import transaction
 
 SCHEMA = """
-    CREATE EXTENSION hypopg;
+    CREATE EXTENSION hypopg; CREATE EXTENSION citext;
     CREATE VIEW n AS SELECT g, md5(g::text) AS pad FROM generate_series(1, 4000) AS g;
     CREATE TABLE mixed AS SELECT CASE WHEN g % 2 = 0 THEN g::text ELSE 'w' END AS v,
                                  CASE WHEN g % 2 = 0 THEN 'number' ELSE 'word' END AS kind,
@@ -122,6 +122,10 @@ def test_an_index_that_a_later_row_may_break_has_a_warning(advice):
         ("wide (lower(a))", [], []),
         ("names (number(name))", [], ["number(name)"]),
         ("docs (jsonb_array_length(doc #> '{x}'))", [], ["jsonb_array_length(doc #> '{x}')"]),
+        ("docs ((doc #> '{n}'))", ["doc #> '{n}'"], []),
+        ("mixed (length(split_part(v, '-', 1)))", [], []),
+        ("mixed ((a * b))", [], ["a * b"]),
+        ("mixed ((a * 1.5))", [], []),
         ("mixed ((a::int2))", [], ["CAST(a AS int2)"]),
         ("mixed ((a::bigint))", [], []),
         ("mixed (a) WHERE b / a > b", [], ["b / a"]),
@@ -144,6 +148,15 @@ def test_a_trial_that_runs_out_of_time_is_no_proof_of_safety(url, aim_at):
     with pytest.raises(QueryCanceled), transaction("main", 1) as session:
         indexes = index_set("names (slow(name))")
         gather_facts(indexes, session, TableCatalog(session), Hypothetical(session))
+
+
+def test_an_index_whose_build_would_fail_is_not_suggested(advice, fleet, url):
+    run(url, "CREATE TABLE notes AS SELECT jsonb_build_object('k', pad) AS doc FROM n", "ANALYZE")
+    with fleet.connect() as client:
+        query = Query("q", "SELECT * FROM notes WHERE (doc ->> $1)::int = $2")
+        found = tune_indexes(client, query)
+    assert "its build would fail" in str(found.skipped_indexes)
+    assert found.suggestions == []
 
 
 def test_a_tiny_table_is_not_blamed_for_a_slow_query(advice, fleet, url):

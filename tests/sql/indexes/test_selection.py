@@ -5,11 +5,9 @@ from itertools import combinations
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.search.selection import select
-from unseat.sql.indexes.search.shortlist import merges
 from unseat.sql.indexes.search.write_costs import RowWrite, WriteCosts
 
 PAGE = 8192
@@ -89,9 +87,3 @@ def test_a_few_calls_stand_for_a_skewed_many(seed):
     assert len(few) <= 16 and sum(weight for _, weight in few) == pytest.approx(1)
     mean = sum(weight * rows[sql] for sql, weight in few)
     assert mean == pytest.approx(statistics.fmean(rows.values()), rel=0.15)
-
-
-def test_indexes_with_the_same_first_keys_are_merged():
-    listed = index_set(["t (a) INCLUDE (x)", "t (a, b)", "t (a, c) WHERE d", "u (a, b)"])
-    assert merges(listed, None) == index_set("t (a, b) INCLUDE (x)")
-    assert merges(listed, 2) == []

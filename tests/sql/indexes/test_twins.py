@@ -1,24 +1,23 @@
-"""Advice never holds two indexes of which one would do, whether it is planned or measured."""
+"""Near twins are merged where one index does as well, and both stay where it does not."""
 
 import pytest
 
 from support.targets import run, shapes
 from unseat.sql import Query, tune_indexes
-from unseat.sql.indexes.definitions import index_set, parsed
-from unseat.sql.indexes.scoring.facts import IndexFacts
-from unseat.sql.indexes.search.twins import are_twins
+from unseat.sql.indexes.definitions import index_set
+from unseat.sql.indexes.output import print_advice
+from unseat.sql.indexes.search.twins import are_twins, merges
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
     CREATE TABLE lines AS
-    SELECT g % 40 AS shop, g % 997 AS product, g % 7 AS amount, g % 101 AS price,
-           md5(g::text) AS pad
-    FROM generate_series(1, 20000) AS g"""
-SUMS = [
-    Query("amount", "SELECT sum(amount) FROM lines WHERE shop = 5", 100),
-    Query("price", "SELECT sum(price) FROM lines WHERE shop = 6", 100),
-    Query("few", "SELECT count(*) FROM lines WHERE shop = 7 AND product > 500", 100),
-]
+    SELECT g % 40 AS shop, g AS placed, g % 3 AS a, g % 7 AS b, g % 11 AS c, g % 13 AS d,
+           g % 17 AS e, md5(g::text) AS pad FROM generate_series(1, 20000) AS g;
+    CREATE TABLE indexed AS TABLE lines; CREATE INDEX narrow ON indexed (shop)"""
+
+
+def sums(columns, table="lines"):
+    return [Query(c, f"SELECT sum({c}) FROM {table} WHERE shop = 5", 100) for c in columns]
 
 
 @pytest.fixture(scope="module")
@@ -33,28 +32,51 @@ def client(fleet, postgres, hypopg):
 
 @pytest.mark.parametrize("verify_db", [None, "clone"])
 def test_queries_with_one_key_and_other_columns_share_an_index(client, verify_db):
-    found = tune_indexes(client, SUMS, verify_db=verify_db)
-    assert shapes(found) == ["lines (shop, product) INCLUDE (amount, price)"]
+    latest = Query("latest", "SELECT * FROM lines WHERE shop = 7 ORDER BY placed DESC LIMIT 9", 100)
+    found = tune_indexes(client, [*sums("ab"), latest], verify_db=verify_db)
+    assert shapes(found) == ["lines (shop, placed) INCLUDE (a, b)"]
+
+
+def test_a_merge_is_merged_again(client):
+    assert shapes(tune_indexes(client, sums("abcde"))) == ["lines (shop) INCLUDE (a, b, c, d, e)"]
+
+
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+def test_twins_that_are_both_needed_stay_if_their_merge_is_too_wide(client, verify_db):
+    found = tune_indexes(client, sums("ab"), max_width=2, verify_db=verify_db)
+    assert shapes(found) == ["lines (shop) INCLUDE (a)", "lines (shop) INCLUDE (b)"]
+
+
+def test_a_drop_of_a_prefix_in_use_says_what_it_costs(client):
+    [drop] = tune_indexes(client, sums("a", "indexed")).drops
+    assert drop.index == "narrow" and "would then read a larger index" in drop.reason
+
+
+def test_a_gain_that_two_indexes_share_is_shown_as_shared(client, capsys):
+    both = "SELECT * FROM lines WHERE placed = 5 UNION ALL SELECT * FROM lines WHERE pad = 'x'"
+    print_advice(tune_indexes(client, Query("q", both)))
+    assert capsys.readouterr().out.count("less, with 1 other index, for q") == 2
 
 
 @pytest.mark.parametrize(
-    ("one", "size", "expected"),
+    ("one", "expected"),
     [
-        ("t (a) INCLUDE (x)", 100, True),
-        ("t (a DESC, b DESC)", 100, True),
-        ("t (a) WHERE b > 0", 50, True),
-        ("t (a) WHERE b > 0", 5, False),
-        ("t (a) WHERE x > 0", 50, False),
-        ("t (a, x)", 100, False),
-        ("t (b, a)", 100, False),
-        ("t USING brin (a)", 1, False),
-        ("u (a)", 100, False),
+        ("t (a) INCLUDE (x)", True),
+        ("t (a, b DESC)", True),
+        ("t (a text_pattern_ops)", True),
+        ("t (a) WHERE x > 0", True),
+        ("t (a, x)", False),
+        ("t (b, a)", False),
+        ("t USING brin (a)", False),
+        ("u (a)", False),
     ],
 )
-def test_what_is_a_twin(one, size, expected):
+def test_what_is_a_twin(one, expected):
     [one], [other] = index_set(one), index_set("t (a, b)")
-    facts = {
-        one: IndexFacts(table=parsed(one).table, size=size),
-        other: IndexFacts(table="t", size=100),
-    }
-    assert are_twins(one, other, facts) == are_twins(other, one, facts) == expected
+    assert are_twins(one, other) == are_twins(other, one) == expected
+
+
+def test_only_indexes_of_the_same_rows_are_merged():
+    listed = index_set(["t (a) INCLUDE (x)", "t (a, b)", "t (a, c) WHERE d", "u (a, b)"])
+    assert list(merges(listed, None)) == index_set("t (a, b) INCLUDE (x)")
+    assert merges(listed, 2) == {}

@@ -214,7 +214,7 @@ def _warnings(facts: IndexFacts, is_verified: bool) -> list[str]:
         )
     elif facts.unlimited:
         warnings.append(
-            f"{', '.join(facts.unlimited)} can hold longer text than it does now. With this "
+            f"{', '.join(facts.unlimited)} can hold longer values than it does now. With this "
             "index, a row with over about 2,700 bytes of it is refused."
         )
     if facts.is_crowded:

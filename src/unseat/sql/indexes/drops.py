@@ -72,6 +72,7 @@ def _redundancy(
     index: Mapping[str, Any], is_used: bool, others: list[Any], advised: Mapping[str, str]
 ) -> tuple[str, str] | None:
     own = parsed(index["definition"])
+    caution = ". Plans use this one today, and would then read a larger index" * is_used
     for other in others:
         wider = parsed(other["definition"])
         if own.is_covered_by(wider):
@@ -79,9 +80,9 @@ def _redundancy(
                 return "duplicate", f"{other['name']} is the same index"
             # A unique index has no duplicates to merge, so its prefix can be much smaller.
             if not (wider.is_unique and is_used):
-                return "prefix", f"{other['name']} starts with the same keys"
+                return "prefix", f"{other['name']} starts with the same keys{caution}"
     for definition, name in advised.items():
         new = parsed(definition)
         if new.table in (index["table"], own.table) and own.is_covered_by(new):
-            return "superseded", f"once it is built, {name} starts with the same keys"
+            return "superseded", f"once it is built, {name} starts with the same keys{caution}"
     return None

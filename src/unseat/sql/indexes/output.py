@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -27,12 +28,13 @@ def print_advice(advice: IndexAdvice) -> None:
     if advice.search_path not in ("", "public"):  # another role applies the script
         out.print(f"SET search_path = {safe(advice.search_path)};", style="green")
     of = "time" if advice.has_times else "cost"
+    helpers = Counter(change.query for index in advice.details for change in index.helps)
     for index in advice.details:
         out.print()
-        _print_index(index, of)
+        _print_index(index, of, helpers)
     if advice.regressions:
         _heading("Gets worse:")
-        _list_changes(sorted(advice.regressions, key=lambda change: change.gain), of)
+        _list_changes(sorted(advice.regressions, key=lambda change: change.gain), of, {})
     elif advice.indexes:
         out.print()
         comment("No query gets worse.")
@@ -97,7 +99,7 @@ def _print_measurements(verified: Mapping[str, Any]) -> None:
             comment(f"  {before[unit]:>14,.0f} -> {after[unit]:<14,.0f}{label}")
 
 
-def _print_index(index: AdvisedIndex, of: str) -> None:
+def _print_index(index: AdvisedIndex, of: str, helpers: Mapping[str, int]) -> None:
     writes = "the workload writes no entry to it"
     if index.index_writes:
         writes = f"writes cost {_percent(index.write_cost)} ({index.index_writes:,.0f} entries"
@@ -106,16 +108,19 @@ def _print_index(index: AdvisedIndex, of: str) -> None:
         )
         writes += ")"
     comment(f"{size(index.size_bytes)}; its own gain is {_percent(index.gain)}; {writes}")
-    _list_changes(index.helps, of)
+    _list_changes(index.helps, of, helpers)
     for warning in index.warnings:
         comment(f"Warning: {warning}", style="yellow")
     for step in index.steps:
         out.print(f"{safe(step)};", style="green")
 
 
-def _list_changes(changes: list[Change], of: str) -> None:
+def _list_changes(changes: list[Change], of: str, helpers: Mapping[str, int]) -> None:
+    """`helpers` has how many of the advised indexes each query uses."""
     for change in changes[:_MOST_QUERIES]:
         effect = f"{_percent(abs(change.gain))} {'less' if change.gain > 0 else 'more'}"
+        if others := helpers.get(change.query, 1) - 1:
+            effect += f", with {many(others, 'other index', 'other indexes')},"
         comment(f"  {effect} for {change.query}, which has {_percent(change.share)} of the {of}:")
         comment(f"    {_brief(change.sql)}")
     if len(changes) > _MOST_QUERIES:

@@ -17,7 +17,7 @@ from unseat.sql.indexes.search.exploration import Exploration
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
 from unseat.sql.indexes.search.shortlist import (
     Unmeasured,
-    merges,
+    new_merges,
     partial_forms,
     reserves,
     shortlist,
@@ -28,7 +28,6 @@ from unseat.sql.target.fingerprint import describe_drift
 from unseat.sql.workload.query import Query
 
 _MOST_SEARCHES = 3
-_MOST_MERGES = 4
 _FACTS_PER_PROBE = 100
 #: hypopg's sizes are up to this many times the real ones.
 _OVERESTIMATE = 4
@@ -96,21 +95,19 @@ class Rounds:
         largest = budget * _OVERESTIMATE if verifies and budget else budget
         exploration = Exploration(costs, self._look_up_safe, max_width, largest)
         exploration.run()
-        search = Search(costs, budget, ENTRY_COST)
-        for _ in range(_MOST_MERGES):
-            if not exploration.add_merges(chosen := search.run()):
-                break
-        doubtful = search.doubtful()
+        search = Search(costs, budget, ENTRY_COST, exploration.merges)
+        chosen, doubtful = search.run(), search.doubtful()
         self.result = self._run(self._sets, [sorted(chosen - doubtful)])
-        self._harmless(costs, [index.definition for index in costs.listed("guesses")])
+        self._learn(costs, [index.definition for index in costs.listed("guesses")])
         if verifies:
-            self.shortlist = shortlist(costs, chosen, has_clone)
+            unbounded = Search(costs, None, ENTRY_COST, exploration.merges).run()
+            self.shortlist = shortlist(costs, chosen, unbounded, has_clone)
         if has_clone:
-            self.shortlist += self._harmless(costs, merges(self.shortlist, max_width))
-            self._harmless(costs, [index.definition for index in costs.listed("unjudged")])
+            self.shortlist += self._buildable(costs, new_merges(self.shortlist, max_width))
+            self._learn(costs, [index.definition for index in costs.listed("unjudged")])
             self.reserves = reserves(costs, self.shortlist, max_width)
             forms = partial_forms(costs, self.shortlist)
-            self.partial_forms = {index: forms[index] for index in self._harmless(costs, forms)}
+            self.partial_forms = {index: forms[index] for index in self._buildable(costs, forms)}
         found = self._findings(costs)
         found.unmeasured += [
             Unmeasured(index, _DOUBTFUL, queries, True)
@@ -120,7 +117,7 @@ class Rounds:
         found.skipped_indexes = {
             index: facts.obstacle
             for index, facts in costs.facts.items()
-            if facts.obstacle and (facts.method == "btree" or facts.is_crowded) and facts.width == 1
+            if facts.obstacle and facts.is_ruled_out and facts.width == 1
             # Nobody expects an index for `ORDER BY count(*)`.
             if not facts.predicate and "aggregate functions" not in facts.obstacle
         }
@@ -147,10 +144,12 @@ class Rounds:
         answers = self._ask([{"query": query, "indexes": sorted(tried)} for query, tried in probes])
         return [Outcome(*(answer[field] for field in Outcome._fields)) for answer in answers]
 
-    def _harmless(self, costs: QueryCosts, indexes: Collection[str]) -> list[str]:
-        """Learn their facts, and return those that would do no write a harm."""
+    def _learn(self, costs: QueryCosts, indexes: Collection[str]) -> None:
         costs.add_facts(self._look_up_safe(sorted({*indexes} - costs.facts.keys())))
-        return [index for index in indexes if not costs.facts[index].is_harmful]
+
+    def _buildable(self, costs: QueryCosts, indexes: Collection[str]) -> list[str]:
+        self._learn(costs, indexes)
+        return [index for index in indexes if not costs.facts[index].is_ruled_out]
 
     def _look_up(self, indexes: list[str]) -> dict[str, IndexFacts]:
         starts = range(0, len(indexes), _FACTS_PER_PROBE)

@@ -55,9 +55,9 @@ class IndexFacts:
     is_crowded: bool = False
 
     @property
-    def is_harmful(self) -> bool:
-        """Whether it would do writes a harm that a trial build need not show."""
-        return bool(self.long_columns) or self.is_crowded
+    def is_ruled_out(self) -> bool:
+        """Whether a trial build is pointless. Other methods' obstacles may be only hypopg's."""
+        return self.is_crowded or (self.method == "btree" and bool(self.obstacle))
 
     def can_affect(self, tables: Mapping[str, Usage], whatever_its_columns: bool = False) -> bool:
         """Whether, as a hypothetical index, it can change the plan of a query on `tables`."""
@@ -82,8 +82,8 @@ def gather_facts(
     for name, entry in possible:
         if not entry.obstacle and (table := catalog.find(parsed(name).table)):
             try:
-                long = trials.long_expressions(parsed(name), table)
-                entry.fallible += trials.own_calls(parsed(name))
+                entry.fallible += (calls := list(trials.own_calls(parsed(name))))
+                long = trials.long_expressions(parsed(name), table, has_own_calls=bool(calls))
                 if entry.method == "btree":
                     entry.long_columns += long
                     entry.unlimited += trials.unlimited(parsed(name), table)

@@ -13,13 +13,13 @@ from pglast.stream import RawStream
 from unseat.sql.indexes.definitions import ParsedIndex
 from unseat.sql.target.catalog import LONG_BYTES, Column, Table, TableCatalog, on_a_sample
 from unseat.sql.target.conditions import column_names, conjuncts, find_all
-from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
 
 #: This many characters fit a btree's entry even at four bytes each.
 _MOST_CHARACTERS = 670
 _TEXT = ("text", "varchar", "bpchar", "citext")
+_OF_ANY_LENGTH = re.compile(r"^(text|character|citext|jsonb|bytea|tsvector)|\[\]$")
 #: A function of the user's own may be thousands of times slower than one of Postgres's.
 _SAMPLE_FOR_OWN_FUNCTIONS = 0.01
 #: The types that each integer type can take every value of.
@@ -30,6 +30,8 @@ _NUMBERS = (*_FITS["int8"], "numeric", "real", "double")
 _REFUSING = re.compile(r"jsonb?_array_length|sqrt|ln|log(10)?|div|mod|decode|make_\w+|\w+range")
 #: Errors of privileges, names, a read-only transaction and the stack, and so not of the rows.
 _NOT_THE_DATA = ("42", "0A", "25", "54001")
+# An extension such as citext adds its own forms of Postgres's functions.
+_IS_OWN = "SELECT min(oid::int8) >= 16384 FROM pg_proc WHERE proname = %s"
 #: About ten pages of a hash index.
 _MOST_REPEATS = 4000
 
@@ -54,10 +56,15 @@ def fallible(index: ParsedIndex, table: Table) -> Iterator[str]:
         if any(_may_refuse(cast.typeName.names[-1].sval, kind) for kind in kinds):
             yield RawStream()(cast)
     for operation in find_all(parts, ast.A_Expr):
-        if operation.name[-1].sval in ("/", "%") and column_names(operation.rexpr):
+        sign, (left, right) = operation.name[-1].sval, (operation.lexpr, operation.rexpr)
+        types = {table.column_types.get(name) for name in column_names((left, right))}
+        may_overflow = sign == "*" and column_names(left) and types <= {*_FITS["int4"]}
+        if column_names(right) and (may_overflow or sign in ("/", "%")):
             yield RawStream()(operation)
     for call in find_all(parts, ast.FuncCall):
-        if _REFUSING.fullmatch(call.funcname[-1].sval) and column_names(call):
+        name = call.funcname[-1].sval
+        is_zone = name == "timezone" and column_names(call.args[0])
+        if is_zone or (_REFUSING.fullmatch(name) and column_names(call)):
             yield RawStream()(call)
 
 
@@ -80,13 +87,13 @@ class ExpressionTrials:
     def __init__(self, session: TargetSession, catalog: TableCatalog) -> None:
         self._session, self._catalog = session, catalog
         self._longest: dict[str, int | Rejected] = {}
-        self._is_text: dict[str, bool] = {}
-        self._own_functions: dict[str, list[str]] = {}
+        self._grows: dict[str, bool] = {}
+        self._is_own: dict[str, bool] = {}
 
-    def long_expressions(self, index: ParsedIndex, table: Table) -> list[str]:
+    def long_expressions(self, index: ParsedIndex, table: Table, has_own_calls: bool) -> list[str]:
         """Raises Rejected if one fails for a row that the index would hold."""
         long, leaves = [], self._catalog.leaves(table)
-        share = _SAMPLE_FOR_OWN_FUNCTIONS if any(self.own_calls(index)) else 1
+        share = _SAMPLE_FOR_OWN_FUNCTIONS if has_own_calls else 1
         for expression in (RawStream()(node) for node in index.expressions):
             length = f"max(octet_length(({expression})::text))"
             found = self._run(on_a_sample(leaves, length, share=share))
@@ -99,7 +106,7 @@ class ExpressionTrials:
         return long
 
     def unlimited(self, index: ParsedIndex, table: Table) -> Iterator[str]:
-        """Its expressions whose values are text that grows with a column of no fixed length."""
+        """Its expressions whose values grow with a column of no fixed length."""
         columns = self._catalog.columns(table)
         growing = {name for name, column in columns.items() if not column.is_bounded}
         for node in index.expressions:
@@ -107,28 +114,27 @@ class ExpressionTrials:
             if growing & {*column_names(node)} - {*column_names(tuple(cut))}:
                 expression = RawStream()(node)
                 select = f"SELECT {expression} FROM {qualified(table.schema, table.name)}"
-                if select not in self._is_text:
-                    self._is_text[select] = False
+                if select not in self._grows:
+                    self._grows[select] = False
                     with suppress(Rejected):
                         [(_, kind)] = self._session.columns(select)
-                        self._is_text[select] = kind.startswith(("text", "character", "citext"))
-                if self._is_text[select]:
+                        self._grows[select] = bool(_OF_ANY_LENGTH.search(kind))
+                if self._grows[select]:
                     yield expression
 
     def own_calls(self, index: ParsedIndex) -> Iterator[str]:
         """Its calls of functions that did not come with Postgres, and so may raise any error."""
         for call in find_all(tuple(index.expressions), ast.FuncCall):
-            if (name := qualified(call.funcname[-1].sval)) not in self._own_functions:
-                self._own_functions[name] = reach_of(self._session, [f"SELECT {name}()"]).functions
-            if self._own_functions[name]:
+            if (name := call.funcname[-1].sval) not in self._is_own:
+                [(self._is_own[name],)] = self._session.ask(_IS_OWN, [name])
+            if self._is_own[name]:
                 yield RawStream()(call)
 
     def _run(self, select: str) -> int | Rejected:
         if select not in self._longest:
-            self._longest[select] = 0
             try:
                 self._longest[select] = max(n or 0 for (n,) in self._session.run(select))
             except Rejected as error:
-                if not error.sqlstate.startswith(_NOT_THE_DATA):
-                    self._longest[select] = Rejected(f"its build would fail: {error}")
+                is_data = not error.sqlstate.startswith(_NOT_THE_DATA)
+                self._longest[select] = Rejected(f"its build would fail: {error}") if is_data else 0
         return self._longest[select]

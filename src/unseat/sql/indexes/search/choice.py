@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from itertools import combinations
 
 from unseat.sql.indexes.definitions import parsed
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
@@ -21,9 +21,13 @@ LEAST_SAVING_OF_A_PREFIX = 0.02
 #: An index or a column must also save this share of the cost of the queries that use it, unless
 #: it saves `_ENOUGH` of the whole. Smaller gains are often the estimates' errors.
 _LEAST_FOR_ITS_QUERIES = 0.05
-_LEAST_FOR_A_TWINS_QUERIES = 0.5
+_LEAST_WITH_THE_SAME_FIRST_KEY = 0.5
 _ENOUGH = 5e-4
 _ENOUGH_IF_WRITTEN = 5e-3
+#: Twins stay apart only if their queries would cost this much more with one of them, or with
+#: their merge. hypopg makes each included column look dearer than it is.
+_LEAST_FOR_A_TWIN = 1.0
+_LEAST_FOR_A_MEASURED_TWIN = 0.25
 #: One that starts like another index must save some query this share: hypopg makes an index
 #: look up to 6% cheaper than a real one. An estimate must be clearer still to slow a write.
 _CLEAR_SAVING = 0.1
@@ -37,14 +41,23 @@ _TIMES_ITS_WRITES = 5
 _MOST_STEPS = 12
 _MOST_BANS = 4
 
+#: For a set, each index that might replace a pair of it.
+Merges = Callable[[IndexSet], Mapping[str, tuple[str, str]]]
+
 
 class Search:
     """`entry_cost` is what one written index entry is charged, in the units of `costs`."""
 
     def __init__(
-        self, costs: QueryCosts, budget: int | None, entry_cost: float, is_measured: bool = False
+        self,
+        costs: QueryCosts,
+        budget: int | None,
+        entry_cost: float,
+        merges: Merges,
+        is_measured: bool = False,
     ) -> None:
-        self._costs, self._budget = costs, budget
+        self._costs, self._budget, self._merges = costs, budget, merges
+        self._twins_share = _LEAST_FOR_A_MEASURED_TWIN if is_measured else _LEAST_FOR_A_TWIN
         self._entry_cost, self._is_measured = entry_cost, is_measured
         self._best: IndexSet = frozenset()
         self._cost = costs.cost(self._best)
@@ -71,7 +84,7 @@ class Search:
             probed.add(self._best)
             self._probe_around(self._best)
         for _ in range(_MOST_STEPS):
-            if not self._simplify():
+            if not (self._merge() or self._simplify()):
                 break
         return self._best
 
@@ -116,15 +129,15 @@ class Search:
             + sum(self._harm.get(index, {}).values())
             for index in variants
         }
-        twins = [
+        prefixes = [
             (index, other)
             for index in sorted(variants)
             for other in sorted(variants[index])
-            if index < other and are_twins(index, other, costs.facts)
+            if parsed(index).is_covered_by(parsed(other))
         ]
         sizes = {index: costs.facts[index].size for index in variants}
         excluded = self._redundant() | ({banned} if banned else set())
-        return select(costs.options, sizes, self._budget, prices, excluded, twins, self._blocked)
+        return select(costs.options, sizes, self._budget, prices, excluded, prefixes, self._blocked)
 
     def _near(self, chosen: IndexSet, index: str) -> IndexSet:
         """The others on its table."""
@@ -163,6 +176,34 @@ class Search:
                 return sets
             sets = trimmed
 
+    def _merge(self) -> bool:
+        """Replace pairs of twins by one index each, where it does nearly as well."""
+        costs, best = self._costs, self._best
+        users = costs.users(best)
+        pairs = {
+            index: pair
+            for index, pair in self._merges(best).items()
+            if (facts := costs.facts.get(index)) and not (facts.obstacle or facts.repeats)
+        }
+        costs.probe(
+            (query, best - {*pair} | {index})
+            for index, pair in pairs.items()
+            for query in (*users[pair[0]], *users[pair[1]])
+        )
+        chosen, touched = best, set[str]()
+        for index, pair in pairs.items():
+            own, after = [*users[pair[0]], *users[pair[1]]], chosen - {*pair} | {index}
+            is_close = all(
+                costs.cost(best - {*pair} | {index}, users[twin])
+                <= (1 + self._twins_share) * costs.cost(best, users[twin])
+                for twin in pair
+            )
+            is_free = touched.isdisjoint(own) and self._fits(after)
+            if is_close and is_free and self._harms_no_other(chosen, after, own):
+                chosen = after
+                touched.update(own)
+        return self._settle_on(chosen)
+
     def _simplify(self) -> bool:
         """Drop or replace the indexes that do not earn their place. Say whether any was."""
         costs, best = self._costs, self._best
@@ -179,10 +220,12 @@ class Search:
             before = costs.cost(best, users[index])
             is_written = costs.writes.is_written(costs.facts[index].table)
             overlaps = costs.facts[index].overlaps and not self._is_measured
-            has_twin = overlaps or variants[index] & best & chosen
-            enough = _ENOUGH_IF_WRITTEN if is_written or has_twin else _ENOUGH
-            share = _LEAST_FOR_A_TWINS_QUERIES if has_twin else _LEAST_FOR_ITS_QUERIES
+            alike = variants[index] & best & chosen
+            enough = _ENOUGH_IF_WRITTEN if is_written or overlaps or alike else _ENOUGH
+            share = _LEAST_WITH_THE_SAME_FIRST_KEY if overlaps or alike else _LEAST_FOR_ITS_QUERIES
             least = min(share * before, enough * self._cost)
+            if chosen < best and any(are_twins(index, other) for other in alike):
+                least = max(least, self._twins_share * before)
             kept = sum(self._price(other, least) for other in chosen - best)
             reads = costs.cost(chosen, users[index]) - before
             return (
@@ -194,19 +237,22 @@ class Search:
         for gain, index, moved in sorted((change(i, s), i, sorted(s)) for i, s in moves):
             after = chosen - {index} | (frozenset(moved) - best)
             # Moves for the same query were each costed without the other.
-            if gain < 0 and self._is_allowed(after) and touched.isdisjoint(users[index]):
+            if gain < 0 and self._fits(after) and touched.isdisjoint(users[index]):
                 touched.update(users[index])
                 is_swap = self._is_measured and after - chosen
                 if not is_swap or self._harms_no_other(chosen, after, users[index]):
                     chosen = after
-        [self._best] = self._trimmed([chosen])
-        self._cost = self._total(self._best)
-        return self._best != best
+        return self._settle_on(chosen)
 
-    def _is_allowed(self, chosen: IndexSet) -> bool:
+    def _settle_on(self, chosen: IndexSet) -> bool:
+        """Say whether that is a change."""
+        before, [self._best] = self._best, self._trimmed([chosen])
+        self._cost = self._total(self._best)
+        return self._best != before
+
+    def _fits(self, chosen: IndexSet) -> bool:
         facts = self._costs.facts
-        fits = self._budget is None or sum(facts[index].size for index in chosen) <= self._budget
-        return fits and not any(are_twins(*pair, facts) for pair in combinations(chosen, 2))
+        return self._budget is None or sum(facts[index].size for index in chosen) <= self._budget
 
     def _replacements(self, index: str, users: list[str]) -> set[str]:
         """Others that its queries' plans have used. Unless they are measured, only prefixes."""

@@ -8,7 +8,7 @@ from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import IndexCandidate, patterns, single_keys, wider
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
-from unseat.sql.indexes.search.twins import merged
+from unseat.sql.indexes.search.twins import merges
 
 #: Without a `max_width`, combinations stop at this. Patterns may be wider.
 _USUAL_WIDTH = 2
@@ -49,37 +49,12 @@ class Exploration:
         alone = {query: {c.definition for c in found} for query, found in suited.items()}
         explore(costs, [*tried, *costs.candidates.items()], alone)
 
-    def add_merges(self, chosen: IndexSet) -> bool:
-        """Try, in place of a chosen index, its merge with each twin that a query would prefer.
-
-        Say whether there was any.
-        """
-        costs = self._costs
-        wanted = {
-            query: {
-                merge: index
-                for other in costs.promising(query, chosen)
-                for index in sorted(chosen)
-                for merge in merged([(index, other)], self._max_width)
-                if merge not in costs.candidates[query] | chosen
-            }
-            for query in costs.baselines
-        }
-        replaced = {merge: index for found in wanted.values() for merge, index in found.items()}
-        costs.add_facts(self._look_up(sorted(replaced.keys() - costs.facts.keys())))
-        users, probes = costs.users(chosen), list[Probe]()
-        for merge, index in replaced.items():
-            if self._is_possible(merge):
-                for query in (*users[index], *(q for q in wanted if merge in wanted[q])):
-                    costs.candidates[query] |= {merge}
-                    probes += [(query, frozenset([merge])), (query, chosen - {index} | {merge})]
-        costs.probe(probes)
-        return bool(probes)
-
-    def _is_possible(self, index: str) -> bool:
-        facts = self._costs.facts[index]
-        is_small = self._largest is None or facts.size <= self._largest
-        return is_small and not (facts.obstacle or facts.repeats)
+    def merges(self, chosen: IndexSet) -> dict[str, tuple[str, str]]:
+        """The merges of pairs of a set, with their facts learned."""
+        found = merges(chosen, self._max_width)
+        if new := sorted(found.keys() - self._costs.facts.keys()):
+            self._costs.add_facts(self._look_up(new))
+        return found
 
     def _combinations(self, query: str, width: int) -> Iterable[IndexCandidate]:
         """Past two columns, only those close to one in use grow."""
@@ -119,7 +94,8 @@ class Exploration:
             room = _MOST_PARTS - sum(len(costs.facts[index].parts) for index in kept)
             for index in found:
                 facts = costs.facts[index]
-                if self._is_possible(index) and len(facts.parts) <= room:
+                is_small = self._largest is None or facts.size <= self._largest
+                if is_small and not (facts.obstacle or facts.repeats) and len(facts.parts) <= room:
                     room -= len(facts.parts) * (index not in kept)
                     kept.add(index)
             costs.candidates[query] = frozenset(kept)

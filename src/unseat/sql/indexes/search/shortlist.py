@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import islice
 
 from unseat.sql.indexes.definitions import parsed, with_test
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import IndexCandidate, patterns
-from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
-from unseat.sql.indexes.search.twins import merged
+from unseat.sql.indexes.search.twins import merges
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
+from unseat.sql.target.conditions import column_names, conjuncts
 from unseat.sql.workload.statements import qualified
 
 #: A query that the planner costs at less than this has little to gain.
@@ -55,19 +55,20 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
             for candidate in map(IndexCandidate.of, usage["guesses"]):
                 facts = costs.facts.get(name := candidate.definition)
                 is_plain = candidate.width == 1 and not candidate.predicate
-                if is_plain and facts and not (facts.overlaps or facts.is_harmful):
+                if is_plain and facts and not (facts.overlaps or facts.is_ruled_out):
                     found.setdefault(name, Unmeasured(name, _GUESSED, [], False)).queries.append(
                         query
                     )
     return list(found.values())
 
 
-def shortlist(costs: QueryCosts, chosen: IndexSet, has_clone: bool) -> list[str]:
-    """Real indexes are often far smaller than estimated, so it looks past the budget.
+def shortlist(
+    costs: QueryCosts, chosen: IndexSet, unbounded: IndexSet, has_clone: bool
+) -> list[str]:
+    """Real indexes are often far smaller than estimated, so `unbounded` was chosen with no budget.
 
     Runners-up need a clone: elsewhere each takes several builds, while writers wait.
     """
-    unbounded = Search(costs, None, ENTRY_COST).run()
     listed = {*chosen, *unbounded}
     listed |= {index.definition for index in unmeasured(costs, chosen, 0) if index.is_buildable}
     # hypopg may have missed a join order that an expression allows.
@@ -119,9 +120,8 @@ def reserves(
     return found
 
 
-def merges(listed: Collection[str], max_width: int | None) -> list[str]:
-    found = merged(combinations(listed, 2), max_width)
-    return [index for index in found if index not in listed][:_MOST_MERGED]
+def new_merges(listed: Collection[str], max_width: int | None) -> list[str]:
+    return [index for index in merges(listed, max_width) if index not in listed][:_MOST_MERGED]
 
 
 def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
@@ -132,8 +132,9 @@ def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
     found = {}
     for index in written:
         shape = parsed(index)
+        tested = column_names(tuple(conjuncts(shape.predicate))) if shape.predicate else []
         for key, *_ in shape.keys if shape.method == "btree" else ():
-            if key in shape.stored and qualified(key) not in shape.predicate.split():
+            if key in shape.stored and key not in tested:
                 found[with_test(index, f"{qualified(key)} IS NOT NULL")] = index
     for partial in (*costs.listed("patterns"), *costs.listed("unjudged")):
         if partial.predicate and (whole := partial._replace(predicate="").definition) in written:
@@ -142,8 +143,7 @@ def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
 
 
 def _needs_a_build(facts: IndexFacts) -> bool:
-    is_unwanted = facts.overlaps or facts.is_harmful
-    return bool(facts.obstacle) and not is_unwanted and facts.method != "btree"
+    return bool(facts.obstacle) and not (facts.overlaps or facts.is_ruled_out)
 
 
 def _runners_up(costs: QueryCosts, query: str) -> list[IndexSet]:

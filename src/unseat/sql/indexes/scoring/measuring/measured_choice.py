@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,6 +16,7 @@ from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import explore, still_costly, worth_trying_alone
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
+from unseat.sql.indexes.search.twins import merges
 from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS
 from unseat.sql.problems import VerifyProblem
 from unseat.sql.target.session import Rejected, TargetSession
@@ -62,7 +64,9 @@ class MeasuredChoice:
             costs.candidates[query] = frozenset(near)
         alone = {query: worth_trying_alone(costs, query) for query in self._baselines}
         explore(costs, list(costs.candidates.items()), alone)
-        return costs, Search(costs, self._problem.budget, ENTRY_BUFFERS, is_measured=True).run()
+        built = partial(merges, max_width=None)  # the search passes over those that are not
+        search = Search(costs, self._problem.budget, ENTRY_BUFFERS, built, is_measured=True)
+        return costs, search.run()
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:
         costs = self._costs()
