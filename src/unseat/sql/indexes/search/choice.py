@@ -27,7 +27,7 @@ _ENOUGH_IF_WRITTEN = 5e-3
 #: Twins stay apart only if their queries would cost this much more with one of them, or with
 #: their merge. hypopg makes each included column look dearer than it is.
 _LEAST_FOR_A_TWIN = 1.0
-_LEAST_FOR_A_MEASURED_TWIN = 0.25
+_LEAST_FOR_A_MEASURED_TWIN = 0.5
 #: One that starts like another index must save some query this share: hypopg makes an index
 #: look up to 6% cheaper than a real one. An estimate must be clearer still to slow a write.
 _CLEAR_SAVING = 0.1
