@@ -45,12 +45,16 @@ DECLARE
     bytes bigint := 0;
 BEGIN
     most := greatest(1, least(most, 8000000 / greatest(1, r.mean_bytes)));
-    SELECT array_agg(e.position), array_agg(e.key), array_agg(octet_length(e.body))
-    INTO positions, keys, sizes
-    FROM (SELECT b.position FROM backlog b
-          WHERE b.waits_for IS NULL AND b.round_id = r.id AND b.not_before <= statement_timestamp()
-          ORDER BY b.waits_for, b.round_id, b.position LIMIT most) b,
-         LATERAL (SELECT * FROM entries WHERE round_id = r.id AND position = b.position LIMIT 1) e;
+    IF r.remaining > r.unseen THEN
+        SELECT array_agg(e.position), array_agg(e.key), array_agg(octet_length(e.body))
+        INTO positions, keys, sizes
+        FROM (SELECT b.position FROM backlog b
+              WHERE b.waits_for IS NULL AND b.round_id = r.id
+                AND b.not_before <= statement_timestamp()
+              ORDER BY b.waits_for, b.round_id, b.position LIMIT most) b,
+             LATERAL (SELECT * FROM entries
+                      WHERE round_id = r.id AND position = b.position LIMIT 1) e;
+    END IF;
     from_backlog := positions IS NOT NULL;
     IF NOT from_backlog AND r.unseen > 0 THEN
         -- Only pinning finishes entries ahead of the cursor, and the counts show if it did.
@@ -90,12 +94,13 @@ END $$;
 -- Deal with up to `most` entries: finish those that are cached or have failed, set aside those
 -- that another claim holds, and give at most `size` that are free.
 CREATE FUNCTION sort_entries(
-    r rounds, ticket uuid, context bigint, size int, most int,
+    INOUT r rounds, ticket uuid, context bigint, size int, most int,
     OUT looked_at int, OUT positions int[], OUT keys uuid[]
 ) LANGUAGE plpgsql AS $$
 DECLARE
     page record := next_entries(r, most);
-    has_failures boolean := EXISTS (SELECT FROM failures WHERE round_id = r.id);
+    has_failures boolean;
+    has_unlisted boolean;
     suspect int;
     sums record;
 BEGIN
@@ -103,12 +108,17 @@ BEGIN
     IF page.positions IS NULL THEN
         RETURN;
     END IF;
+    SELECT EXISTS (SELECT FROM failures WHERE round_id = r.id),
+           EXISTS (SELECT FROM tickets WHERE is_unlisted AND context_id = context)
+    INTO has_failures, has_unlisted;
     IF has_failures THEN  -- a suspect runs alone, so that whatever it does next is its own
         SELECT min(l.n) INTO suspect FROM unnest(page.keys) WITH ORDINALITY l (key, n),
             LATERAL (SELECT * FROM failures WHERE round_id = r.id AND key = l.key LIMIT 1) f
         WHERE f.status IS NULL AND (f.crashes > 0 OR f.retries > 2 OR f.losses > 1);
     END IF;
-    PERFORM list_claims_on(context, page.keys);
+    IF has_unlisted THEN
+        PERFORM list_claims_on(context, page.keys);
+    END IF;
     WITH looked AS (
         SELECT l.position, l.key, hit.id AS score_id, hit.value,
                hit.id IS NOT NULL OR ended.status IS NOT NULL AS is_answered,
@@ -156,41 +166,46 @@ BEGIN
            count(score_id) FILTER (WHERE position >= 0 AND value IS NULL) AS infeasible,
            max(value) FILTER (WHERE position >= 0) AS best
     INTO sums FROM taken;
-    UPDATE rounds SET
-        cursor = CASE WHEN page.from_backlog THEN cursor ELSE sums.last + 1 END,
-        unseen = unseen - CASE WHEN page.from_backlog THEN 0 ELSE sums.seen END,
-        remaining = remaining - sums.finished, failed = failed + sums.unscored - sums.pruned,
-        pruned = pruned + sums.pruned,
-        cached = cached + sums.cached, infeasible = infeasible + sums.infeasible,
-        best = greatest(best, CASE WHEN ranks_by_value THEN sums.best END)
-    WHERE id = r.id;
+    IF NOT page.from_backlog THEN
+        r.cursor := sums.last + 1;
+        r.unseen := r.unseen - sums.seen;
+    END IF;
+    IF sums.finished > 0 THEN
+        r.remaining := r.remaining - sums.finished;
+        r.failed := r.failed + sums.unscored - sums.pruned;
+        r.pruned := r.pruned + sums.pruned;
+        r.cached := r.cached + sums.cached;
+        r.infeasible := r.infeasible + sums.infeasible;
+        r.best := greatest(r.best, CASE WHEN r.ranks_by_value THEN sums.best END);
+    END IF;
     looked_at := sums.seen;
     positions := sums.positions;
     keys := sums.keys;
 END $$;
 
--- Put the round's next free candidates on the ticket. False if the round has none left.
--- True with none claimed means that it gave up skipping, so as to let go of the lock.
-CREATE FUNCTION claim(round bigint, ticket uuid) RETURNS boolean LANGUAGE plpgsql AS $$
+-- Put the round's next free candidates on the ticket. `has_more` with none claimed means that it
+-- gave up skipping, so as to let go of the lock.
+CREATE FUNCTION claim(INOUT r rounds, ticket uuid, OUT has_more boolean) LANGUAGE plpgsql AS $$
 DECLARE
-    r rounds := (SELECT rounds FROM rounds WHERE id = round);
     size int := claim_size(r);
     context bigint := CASE WHEN r.repeats = 1 AND NOT r.advisory THEN r.context_id END;
     skipped int := 0;
     free record;
-    unlisted boolean;
+    unlisted boolean := false;
 BEGIN
     LOOP
         free := sort_entries(r, ticket, context, size, size + skipped);
+        r := free.r;
+        has_more := free.looked_at > 0;
         EXIT WHEN free.positions IS NOT NULL;
         skipped := skipped + free.looked_at;
-        IF free.looked_at = 0 OR skipped >= 5000 THEN
-            RETURN free.looked_at > 0;
+        IF NOT has_more OR skipped >= 5000 THEN
+            RETURN;
         END IF;
-        SELECT * INTO r FROM rounds WHERE id = round;
     END LOOP;
-    unlisted := context IS NOT NULL AND cardinality(free.keys) > 32
-        AND (SELECT count(*) FROM tickets WHERE is_unlisted AND context_id = context) < 4;
+    IF context IS NOT NULL AND cardinality(free.keys) > 32 THEN
+        SELECT count(*) < 4 INTO unlisted FROM tickets WHERE is_unlisted AND context_id = context;
+    END IF;
     UPDATE tickets SET
         context_id = context, positions = free.positions, keys = free.keys, is_unlisted = unlisted
     WHERE id = ticket;
@@ -198,7 +213,6 @@ BEGIN
         INSERT INTO claimed_keys (context_id, key, ticket_id)
         SELECT context, unnest(free.keys), ticket;
     END IF;
-    RETURN true;
 END $$;
 
 -- Leave the ticket holding only these, and wake the rounds whose duplicates waited on it.

@@ -101,7 +101,7 @@ BEGIN
         FOR NO KEY UPDATE SKIP LOCKED
     LOOP
         IF r.state = 'reducing' OR slots_wanted(r) > 0 AND EXISTS (SELECT FROM workers_for(r)) THEN
-            messages := messages || send_wakeups(r, 1, r.sends + 1);
+            messages := messages || save_round(r, 1, r.sends + 1);
         ELSE
             UPDATE rounds SET wakeups = 0 WHERE id = r.id;
         END IF;

@@ -2,10 +2,10 @@
 
 -- Each ordinal counts from 1 among the ticket's candidates. The texts have a line for each Score.
 CREATE FUNCTION store_scores(
-    r rounds, t tickets, ordinals int[], durations float8[], score_values float8[],
+    INOUT r rounds, t tickets, ordinals int[], durations float8[], score_values float8[],
     feasibles boolean[], details text, repeats text, traces text, files text, ranked_best float8,
-    worker_name text
-) RETURNS bigint LANGUAGE plpgsql AS $$
+    worker_name text, OUT first_id bigint
+) LANGUAGE plpgsql AS $$
 DECLARE
     -- Slices are copies in memory, where a subscript would fetch the stored array each time.
     positions int[] := t.positions[:];
@@ -34,12 +34,12 @@ BEGIN
            count(*) FILTER (WHERE position < 0 AND position = r.incumbent_position) AS remeasured,
            max(value) FILTER (WHERE position >= 0 AND feasible) AS best
     INTO sums FROM given;
-    UPDATE rounds SET
-        remaining = remaining - cardinality(ordinals), measured = measured + sums.measured,
-        infeasible = infeasible + sums.infeasible, remeasured = remeasured + sums.remeasured,
-        best = greatest(best, CASE WHEN ranks_by_value THEN sums.best ELSE ranked_best END)
-    WHERE id = r.id;
-    RETURN sums.first_id;
+    r.remaining := r.remaining - cardinality(ordinals);
+    r.measured := r.measured + sums.measured;
+    r.infeasible := r.infeasible + sums.infeasible;
+    r.remeasured := r.remeasured + sums.remeasured;
+    r.best := greatest(r.best, CASE WHEN r.ranks_by_value THEN sums.best ELSE ranked_best END);
+    first_id := sums.first_id;
 END $$;
 
 -- Charge each candidate a try: it fails on its last one, and else returns to the backlog.
@@ -105,6 +105,7 @@ CREATE PROCEDURE report_and_claim(
 DECLARE
     r rounds;
     t tickets;
+    result record;
     first_score bigint;
     is_last boolean;
 BEGIN
@@ -122,13 +123,16 @@ BEGIN
     round_timeout := r.timeout;
     is_last := cardinality(ordinals) = r.remaining;
     IF t.step = known_step THEN
-        IF cardinality(ordinals) > 0 THEN
-            first_score := store_scores(r, t, ordinals, durations, score_values, feasibles,
-                                        details, repeats, traces, files, ranked_best, worker_name);
-        END IF;
         -- Each step is skipped when it has nothing to do: starting one costs more than a row does.
         IF failed <> '[]' THEN
             PERFORM store_failures(round, failed);
+            SELECT * INTO r FROM rounds WHERE id = round;
+        END IF;
+        IF cardinality(ordinals) > 0 THEN
+            result := store_scores(r, t, ordinals, durations, score_values, feasibles,
+                                   details, repeats, traces, files, ranked_best, worker_name);
+            r := result.r;
+            first_score := result.first_id;
         END IF;
         IF cardinality(handed_back) > 0 THEN
             INSERT INTO backlog (round_id, position) SELECT round, unnest(handed_back);
@@ -149,22 +153,21 @@ BEGIN
             next := 'stop';
         END IF;
         IF next = 'claim' THEN
-            next := CASE WHEN claim(round, ticket) THEN 'keep' ELSE 'stop' END;
+            result := claim(r, ticket);
+            r := result.r;
+            next := CASE WHEN result.has_more THEN 'keep' ELSE 'stop' END;
         END IF;
         IF next = 'stop' THEN
             fate := 'ended';
-            PERFORM drop_ticket(ticket);
+            DELETE FROM tickets WHERE id = ticket;
+            r.slots := r.slots - 1;
         ELSE
             UPDATE tickets SET
                 step = step + 1, lease_until = clock_timestamp() + make_interval(secs => lease)
             WHERE id = ticket;
         END IF;
-        IF fate = 'held' AND t.step = 0 THEN
-            UPDATE rounds SET starting_slots = starting_slots - 1 WHERE id = round RETURNING * INTO r;
-            messages := messages || wake_locked(r);
-        ELSE
-            messages := messages || wake(round);
-        END IF;
+        r.starting_slots := r.starting_slots - (t.step = 0)::int;
+        messages := messages || wake_locked(r, true);
     END IF;
 
     -- Nothing that is shared stays locked while the disk and the network take their time.
