@@ -3,7 +3,8 @@
 from unseat.store.cache.changes import explain_change
 from unseat.store.cache.contexts import SeenInputs, choose_context
 from unseat.store.database import Connection, storable
-from unseat.store.records import INCUMBENT_POSITION, RoundRow, StudyRow
+from unseat.store.queue.tickets import as_messages, wake
+from unseat.store.records import INCUMBENT_POSITION, Message, RoundRow, StudyRow
 from unseat.store.rounds.epochs import enter_epoch
 
 #: The live Score for the key `e.key`. LIMIT 1 keeps it an index probe.
@@ -37,20 +38,20 @@ def pin_round(
     round: RoundRow,
     fingerprint: str,
     seen: SeenInputs | None = None,
-) -> None:
+) -> list[Message]:
     """Move a round from pinning to scoring, unless a worker must first look at its inputs.
 
-    The caller has locked the study and pruning.
+    Gives the messages that it needs either way. The caller has locked the study and pruning.
     """
     context_id = choose_context(connection, round, fingerprint, seen)
     if context_id is None:
-        return
+        return wake(connection, round.id)
     why = explain_change(connection, round, study.context_id, context_id, seen)
     epoch = enter_epoch(connection, study, round, context_id)
     by_hashing = _is_worth_hashing(connection, round, context_id)
     if by_hashing:
         connection.execute(_PLAN_FOR_HASHING)
-    connection.execute(
+    (messages,) = connection.execute(
         f"""
         WITH moved AS (
             UPDATE studies SET
@@ -69,16 +70,18 @@ def pin_round(
                    count(*) FILTER (WHERE counted AND value IS NULL) AS infeasible,
                    max(value) FILTER (WHERE counted) AS best
             FROM found
+        ), pinned AS (
+            UPDATE rounds r SET
+                state = 'scoring', context_id = %(context)s, epoch = %(epoch)s,
+                changed = %(changed)s, change_reason = %(why)s,
+                incumbent_position = %(incumbent)s, pins = pins + 1, cursor = -2, wakeups = 0,
+                remaining = remaining + %(added)s - sums.entries,
+                unseen = remaining + %(added)s - sums.entries,
+                cached = sums.cached, infeasible = sums.infeasible,
+                best = CASE WHEN ranks_by_value THEN sums.best END
+            FROM sums WHERE id = %(round)s RETURNING r
         )
-        UPDATE rounds SET
-            state = 'scoring', context_id = %(context)s, epoch = %(epoch)s, changed = %(changed)s,
-            change_reason = %(why)s,
-            incumbent_position = %(incumbent)s, pins = pins + 1, cursor = -2, wakeups = 0,
-            remaining = remaining + %(added)s - sums.entries,
-            unseen = remaining + %(added)s - sums.entries,
-            cached = sums.cached, infeasible = sums.infeasible,
-            best = CASE WHEN ranks_by_value THEN sums.best END
-        FROM sums WHERE id = %(round)s
+        SELECT wake_locked(r, false) FROM pinned
         """,
         {
             "round": round.id,
@@ -92,9 +95,10 @@ def pin_round(
             "incumbent": epoch.incumbent_position,
             "added": int(epoch.incumbent_position == INCUMBENT_POSITION),
         },
-    )
+    ).fetchall()[0]
     if by_hashing:
         connection.execute(_PLAN_AS_USUAL)
+    return as_messages(messages)
 
 
 def _is_worth_hashing(connection: Connection, round: RoundRow, context_id: int) -> bool:

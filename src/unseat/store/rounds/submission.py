@@ -69,9 +69,9 @@ def submit_round(
             round = _insert_round(connection, study, spec, spool, digest, owner_client_id)
             if fresh:
                 reset(connection, spec, fresh, applies=True)
-            if fingerprint is not None:
-                pin_round(connection, study, round, fingerprint)
-            return Submitted(round, wake(connection, round.id), resumed=False)
+            if fingerprint is None:
+                return Submitted(round, wake(connection, round.id), resumed=False)
+            return Submitted(round, pin_round(connection, study, round, fingerprint), resumed=False)
         raise psycopg.Rollback
     if fresh:
         reset(connection, spec, fresh, applies=False)  # its later rounds must not reset either
@@ -103,6 +103,7 @@ def _insert_round(
         "number": study.rounds,
         "state": "pinning",
         "digest": digest,
+        "blobs": array(spec.blobs),
         "owner_client_ids": array([client]),
         "ranks_by_value": spec.ranking.keeps_scores,
         "submitted": spool.count,
@@ -125,7 +126,7 @@ def _find_round(
           -- Not one that a later round has left unable to promote.
           AND (r.advisory OR r.epoch = s.epoch OR (r.state = 'pinning' AND r.number = s.rounds))
         """,
-        (round_id, study_name, digests),
+        (round_id, study_name, array(digests)),
     ).fetchone()
     return row[0] if row else None
 

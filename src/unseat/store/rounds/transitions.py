@@ -9,7 +9,7 @@ from unseat.store.cache.contexts import SeenInputs
 from unseat.store.database import Connection, array, storable
 from unseat.store.locks import hold_off_pruning, lock_study
 from unseat.store.queue.results import TicketLost
-from unseat.store.queue.tickets import Ticket, as_messages, wake
+from unseat.store.queue.tickets import Ticket, as_messages
 from unseat.store.records import EntryRef, Message, RoundRow
 from unseat.store.rounds.pinning import pin_round
 
@@ -29,8 +29,7 @@ def pin_with_ticket(
     if not connection.execute(query, {"round": round.id, "ticket": ticket.id}).rowcount:
         raise TicketLost
     assert study is not None
-    pin_round(connection, study, round, fingerprint, seen)
-    return wake(connection, round.id)
+    return pin_round(connection, study, round, fingerprint, seen)
 
 
 def repin(connection: Connection, ticket: Ticket, what_moved: str) -> list[Message]:
