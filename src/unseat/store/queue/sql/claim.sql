@@ -91,6 +91,25 @@ BEGIN
     INSERT INTO claimed_keys (context_id, key, ticket_id) SELECT context, unnest(keys), id FROM met;
 END $$;
 
+-- Give outcomes to entries that need no measuring. One with no Score has failed or been pruned.
+CREATE FUNCTION finish_entries(
+    INOUT r rounds, positions int[], score_ids bigint[], score_values float8[], pruned bigint
+) LANGUAGE plpgsql AS $$
+BEGIN
+    WITH finished AS (
+        INSERT INTO outcomes (round_id, position, score_id, value, cached)
+        SELECT r.id, *, score_id IS NOT NULL
+        FROM unnest(positions, score_ids, score_values) given (position, score_id, value)
+        RETURNING *
+    )
+    SELECT r.cached + count(score_id), r.failed + count(*) - count(score_id) - pruned,
+           r.infeasible + count(score_id) FILTER (WHERE value IS NULL),
+           greatest(r.best, max(value) FILTER (WHERE r.ranks_by_value))
+    INTO r.cached, r.failed, r.infeasible, r.best FROM finished WHERE position >= 0;
+    r.pruned := r.pruned + pruned;
+    r.remaining := r.remaining - cardinality(positions);
+END $$;
+
 -- Deal with up to `most` entries: finish those that are cached or have failed, set aside those
 -- that another claim holds, and give at most `size` that are free.
 CREATE FUNCTION sort_entries(
@@ -119,16 +138,20 @@ BEGIN
     IF has_unlisted THEN
         PERFORM list_claims_on(context, page.keys);
     END IF;
-    WITH looked AS (
+    -- The window puts the keys in order, in which a large index is quicker to probe.
+    WITH given AS (
+        SELECT *, row_number() OVER (PARTITION BY key ORDER BY position) > 1 AS is_repeat
+        FROM unnest(page.positions, page.keys) WITH ORDINALITY l (position, key, n)
+        WHERE suspect IS NULL OR n <= greatest(1, suspect - 1)
+    ), looked AS (
         SELECT l.position, l.key, hit.id AS score_id, hit.value,
                hit.id IS NOT NULL OR ended.status IS NOT NULL AS is_answered,
                hit.id IS NULL AND ended.status = 'pruned' AS is_pruned,
                coalesce(
                    (SELECT ticket_id FROM claimed_keys WHERE context_id = context AND key = l.key),
-                   CASE WHEN row_number() OVER (PARTITION BY l.key ORDER BY l.position) > 1
-                             AND context IS NOT NULL THEN ticket END
+                   CASE WHEN l.is_repeat AND context IS NOT NULL THEN ticket END
                ) AS waits_for
-        FROM unnest(page.positions, page.keys) WITH ORDINALITY l (position, key, n)
+        FROM given l
         LEFT JOIN LATERAL (
             SELECT s.id, CASE WHEN s.feasible THEN s.value END AS value FROM scores s
             WHERE s.context_id = context AND s.key = l.key
@@ -137,46 +160,38 @@ BEGIN
         LEFT JOIN LATERAL (
             SELECT status FROM failures WHERE has_failures AND round_id = r.id AND key = l.key LIMIT 1
         ) ended ON true
-        WHERE suspect IS NULL OR l.n <= greatest(1, suspect - 1)
-    ), taken AS MATERIALIZED (
-        SELECT * FROM (
-            SELECT *, NOT is_answered AND waits_for IS NULL AS is_free,
-                   count(*) FILTER (WHERE NOT is_answered AND waits_for IS NULL)
-                            OVER (ORDER BY position) AS free_so_far
-            FROM looked) counted
-        WHERE free_so_far <= size
-    ), answered AS (
-        INSERT INTO outcomes (round_id, position, score_id, value, cached)
-        SELECT r.id, position, score_id, value, score_id IS NOT NULL FROM taken WHERE is_answered
-    ), set_aside AS (
-        INSERT INTO backlog (round_id, position, waits_for)
-        SELECT r.id, position, waits_for FROM taken WHERE NOT is_answered AND NOT is_free
-        ON CONFLICT (round_id, position) DO UPDATE SET waits_for = excluded.waits_for
-    ), dealt_with AS (
-        DELETE FROM backlog WHERE page.from_backlog AND round_id = r.id AND position = ANY (
-            ARRAY(SELECT position FROM taken WHERE is_answered OR is_free))
+        OFFSET 0  -- or each use of waits_for would repeat its probe
+    ), counted AS (
+        SELECT *, NOT is_answered AND waits_for IS NULL AS is_free,
+               NOT is_answered AND waits_for IS NOT NULL AS is_waiting,
+               count(*) FILTER (WHERE NOT is_answered AND waits_for IS NULL)
+                        OVER (ORDER BY position) AS free_so_far
+        FROM looked
     )
     SELECT count(*) AS seen, max(position) AS last,
+           count(*) FILTER (WHERE position >= 0 AND is_pruned) AS pruned,
            array_agg(position) FILTER (WHERE is_free) AS positions,
            array_agg(key) FILTER (WHERE is_free) AS keys,
-           count(*) FILTER (WHERE is_answered) AS finished,
-           count(*) FILTER (WHERE position >= 0 AND is_answered AND score_id IS NULL) AS unscored,
-           count(*) FILTER (WHERE position >= 0 AND is_pruned) AS pruned,
-           count(score_id) FILTER (WHERE position >= 0) AS cached,
-           count(score_id) FILTER (WHERE position >= 0 AND value IS NULL) AS infeasible,
-           max(value) FILTER (WHERE position >= 0) AS best
-    INTO sums FROM taken;
-    IF NOT page.from_backlog THEN
+           array_agg(position) FILTER (WHERE is_waiting) AS waiting,
+           array_agg(waits_for) FILTER (WHERE is_waiting) AS holders,
+           array_agg(position) FILTER (WHERE is_answered) AS answered,
+           array_agg(score_id) FILTER (WHERE is_answered) AS score_ids,
+           array_agg(value) FILTER (WHERE is_answered) AS score_values
+    INTO sums FROM counted WHERE free_so_far <= size;
+    IF sums.answered IS NOT NULL THEN
+        r := finish_entries(r, sums.answered, sums.score_ids, sums.score_values, sums.pruned);
+    END IF;
+    IF sums.waiting IS NOT NULL THEN
+        INSERT INTO backlog (round_id, position, waits_for)
+        SELECT r.id, * FROM unnest(sums.waiting, sums.holders)
+        ON CONFLICT (round_id, position) DO UPDATE SET waits_for = excluded.waits_for;
+    END IF;
+    IF page.from_backlog THEN
+        DELETE FROM backlog
+        WHERE round_id = r.id AND position = ANY ((SELECT sums.answered || sums.positions)::int[]);
+    ELSE
         r.cursor := sums.last + 1;
         r.unseen := r.unseen - sums.seen;
-    END IF;
-    IF sums.finished > 0 THEN
-        r.remaining := r.remaining - sums.finished;
-        r.failed := r.failed + sums.unscored - sums.pruned;
-        r.pruned := r.pruned + sums.pruned;
-        r.cached := r.cached + sums.cached;
-        r.infeasible := r.infeasible + sums.infeasible;
-        r.best := greatest(r.best, CASE WHEN r.ranks_by_value THEN sums.best END);
     END IF;
     looked_at := sums.seen;
     positions := sums.positions;
