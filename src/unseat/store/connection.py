@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import functools
 import math
 import os
 import socket
@@ -12,6 +13,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
 import psycopg
+from psycopg.abc import Params
 
 T = TypeVar("T")
 
@@ -60,6 +62,27 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
     #: The server's process. A pooler reports another at the start of the connection.
     backend = 0
     went_silent = False
+
+    def rows(self, query: str, parameters: Params) -> list[tuple[Any, ...]]:
+        """`execute` and `fetchall`, for the statements that every round runs.
+
+        A cursor that is given the same string object again keeps its adapters. Choosing those is
+        a third of psycopg's work for a short statement.
+        """
+        query, cursor = self._cursors.get(query) or (query, self.cursor())
+        self._cursors[query] = query, cursor
+        rows = cursor.execute(query, parameters).fetchall()
+        if cursor.pgresult:
+            cursor.pgresult.clear()  # it may be large, and the cursor stays
+        return rows
+
+    def close(self) -> None:
+        self._cursors.clear()
+        super().close()
+
+    @functools.cached_property
+    def _cursors(self) -> dict[str, tuple[str, psycopg.Cursor[tuple[Any, ...]]]]:
+        return {}
 
     def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._watch(gen), *args, **kwargs)

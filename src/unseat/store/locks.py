@@ -19,8 +19,8 @@ def lock_study(connection: Connection, study_id: int) -> StudyRow | None:
 def lock_study_of(connection: Connection, round_id: int) -> StudyRow | None:
     """The study of a round that is waiting for its reducer, unless it stays locked."""
     query = f"SELECT {', '.join(StudyRow._fields)} FROM try_lock_study_of(%s)"
-    row = connection.execute(query, (round_id,)).fetchone()
-    return StudyRow(*row) if row else None
+    rows = connection.rows(query, (round_id,))
+    return StudyRow(*rows[0]) if rows else None
 
 
 def hold_off_pruning(connection: Connection) -> None:

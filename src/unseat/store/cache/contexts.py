@@ -78,7 +78,7 @@ def choose_context(
     """None if that takes a worker's look at the inputs."""
     base, generation = _base(connection, round, fingerprint)
     variants: dict[int, dict[str, str]] = defaultdict(dict)
-    for context_id, name, digest in connection.execute(_VARIANTS, (base,)):
+    for context_id, name, digest in connection.rows(_VARIANTS, (base,)):
         variants[context_id] |= {json.loads(name): digest} if name else {}
     if seen is None and any(variants.values()):
         return None

@@ -52,7 +52,7 @@ def put_blobs(connection: Connection, blobs: Mapping[str, bytes]) -> None:
         SELECT wanted FROM unnest((SELECT string_to_array(%s, ' '))) wanted
         WHERE NOT EXISTS (SELECT FROM blobs WHERE digest = wanted OFFSET 0)
     """
-    for (digest,) in connection.execute(query, (" ".join(sorted(blobs)),)).fetchall():
+    for (digest,) in connection.rows(query, (" ".join(sorted(blobs)),)):
         connection.execute(
             "INSERT INTO blobs (digest, data) VALUES (%s, %s) ON CONFLICT DO NOTHING",
             (digest, blobs[digest]),

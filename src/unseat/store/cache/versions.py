@@ -41,7 +41,7 @@ class Lineage(NamedTuple):
 
 
 def lineage_of(connection: Connection, spec: RoundSpec) -> Lineage:
-    return Lineage(*connection.execute(_LINEAGE, _keys(spec)).fetchall()[0])
+    return Lineage(*connection.rows(_LINEAGE, _keys(spec))[0])
 
 
 def reset(connection: Connection, spec: RoundSpec, request: str, *, applies: bool) -> None:

@@ -112,7 +112,7 @@ def report_and_claim(
         *(array(unreported), array(kept)),
     )
     call = f"CALL report_and_claim({', '.join(['%s'] * len(parameters))})"
-    fate, messages, timeout, positions, bodies = connection.execute(call, parameters).fetchall()[0]
+    fate, messages, timeout, positions, bodies = connection.rows(call, parameters)[0]
     if fate == "lost":
         raise TicketLost
     ticket.step += 1

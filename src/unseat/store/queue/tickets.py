@@ -34,16 +34,16 @@ def grant_tickets(
     first, ids = offered[0], array(ticket.id for ticket in offered)
     round = first.round
     known = round.state, round.pins, round.finalists is not None
-    granted, messages = connection.execute(
+    granted, messages = connection.rows(
         "SELECT * FROM grant_tickets(%s, %s, %s, %s, %s, %s, %s, %s)",
         (round.id, *known, first.worker_id, ids, may_defer, first.lease),
-    ).fetchall()[0]
+    )[0]
     return offered[:granted], as_messages(messages)
 
 
 def wake(connection: Connection, round_id: int) -> list[Message]:
     """The messages that a round needs now: its reducer's, or some for more slots."""
-    return as_messages(connection.execute("SELECT wake(%s)", (round_id,)).fetchall()[0][0])
+    return as_messages(connection.rows("SELECT wake(%s)", (round_id,))[0][0])
 
 
 def as_messages(rows: list[list[Any]]) -> list[Message]:

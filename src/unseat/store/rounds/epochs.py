@@ -50,10 +50,9 @@ def enter_epoch(connection: Connection, study: StudyRow, round: RoundRow, contex
     if round.advisory:
         return Epoch()
     asked = study.winner_round_id, study.winner_position, context_id, study.pinned_by
-    row = connection.execute(_PREVIOUS, asked).fetchone()
-    if row is None:
+    if not (rows := connection.rows(_PREVIOUS, asked)):
         return Epoch(study.epoch + 1, round.id, None, _enter_incumbent(connection, study, round))
-    previous = _Previous(*row)
+    previous = _Previous(*rows[0])
     changes = _changes(previous, round)
     is_same_question = not changes and parse_rule(previous.rule).ordering == round.ranking.ordering
     is_late = previous.number > round.number

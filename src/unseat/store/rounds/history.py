@@ -68,7 +68,7 @@ def insert_round(connection: Connection, values: Mapping[str, Any]) -> RoundRow:
                    VALUES ({", ".join(["%s"] * len(values))}) RETURNING *)
         SELECT {_COLUMNS} FROM r {_JOINS}
     """
-    return _round(connection.execute(query, list(values.values())).fetchall()[0])
+    return _round(connection.rows(query, list(values.values()))[0])
 
 
 def list_rounds(connection: Connection, study_id: int, *, after: int = 0) -> list[RoundRow]:
@@ -119,8 +119,8 @@ def get_entry(connection: Connection, ref: EntryRef | None) -> EntryRow | None:
     if ref is None:
         return None
     query = f"{_ENTRIES} WHERE e.round_id = %s AND e.position = %s"
-    row = connection.execute(query, ref).fetchone()
-    return _entry(row[:-2]) if row else None
+    rows = connection.rows(query, ref)
+    return _entry(rows[0][:-2]) if rows else None
 
 
 def first_failure(connection: Connection, round_id: int) -> EntryRow | None:
@@ -162,7 +162,7 @@ def page_size(round: RoundRow, most: int) -> int:
 
 def _rounds(connection: Connection, clause: str, *parameters: Any) -> list[RoundRow]:
     query = f"SELECT {_COLUMNS} FROM rounds r {_JOINS} {clause}"
-    return [_round(row) for row in connection.execute(query, parameters).fetchall()]
+    return [_round(row) for row in connection.rows(query, parameters)]
 
 
 def _round(row: tuple[Any, ...]) -> RoundRow:

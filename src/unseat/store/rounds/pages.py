@@ -33,7 +33,7 @@ def read_page(connection: Connection, query: str, parameters: Mapping[str, Any])
 
     Its last two columns must be `place`, which orders the rows, and `bytes`. Both are cut off.
     """
-    rows = connection.execute(
+    rows = connection.rows(
         _WITHIN_BYTES.format(query=query), {**parameters, "page_bytes": PAGE_BYTES}
-    ).fetchall()
+    )
     return Page([row[:-3] for row in rows], bool(rows) and rows[-1][-1] >= PAGE_BYTES)

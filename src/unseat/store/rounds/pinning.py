@@ -51,7 +51,7 @@ def pin_round(
     by_hashing = _is_worth_hashing(connection, round, context_id)
     if by_hashing:
         connection.execute(_PLAN_FOR_HASHING)
-    (messages,) = connection.execute(
+    (messages,) = connection.rows(
         f"""
         WITH moved AS (
             UPDATE studies SET
@@ -95,7 +95,7 @@ def pin_round(
             "incumbent": epoch.incumbent_position,
             "added": int(epoch.incumbent_position == INCUMBENT_POSITION),
         },
-    ).fetchall()[0]
+    )[0]
     if by_hashing:
         connection.execute(_PLAN_AS_USUAL)
     return as_messages(messages)

@@ -117,7 +117,7 @@ def _insert_round(
 def _find_round(
     connection: Connection, study_name: str, round_id: int, digests: list[str]
 ) -> int | None:
-    row = connection.execute(
+    rows = connection.rows(
         """
         SELECT id FROM rounds WHERE id = %s
         UNION ALL
@@ -127,8 +127,8 @@ def _find_round(
           AND (r.advisory OR r.epoch = s.epoch OR (r.state = 'pinning' AND r.number = s.rounds))
         """,
         (round_id, study_name, array(digests)),
-    ).fetchone()
-    return row[0] if row else None
+    )
+    return rows[0][0] if rows else None
 
 
 def _copy_entries(connection: Connection, spool: Spool) -> None:
@@ -142,7 +142,7 @@ def _copy_entries(connection: Connection, spool: Spool) -> None:
 
 def _number_round(connection: Connection, study_name: str) -> StudyRow:
     """The study, whose count of rounds is the new one's number. It locks that, then pruning."""
-    rows = connection.execute(
+    rows = connection.rows(
         f"""
         INSERT INTO studies (name, rounds) VALUES (%s, 1)
         ON CONFLICT (name) DO UPDATE SET rounds = studies.rounds + 1
@@ -150,4 +150,4 @@ def _number_round(connection: Connection, study_name: str) -> StudyRow:
         """,
         (study_name,),
     )
-    return StudyRow(*rows.fetchall()[0][:-1])
+    return StudyRow(*rows[0][:-1])

@@ -71,7 +71,7 @@ def end_round(
     bad_input: bool = False,
     infeasible: int | None = None,
 ) -> None:
-    connection.execute(
+    connection.rows(
         "SELECT end_round(%s, %s, %s, %s, %s, %s)",
         (round.id, state, storable(reason), promoted, bad_input, infeasible),
     )
