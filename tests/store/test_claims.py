@@ -112,3 +112,41 @@ def test_a_slot_gives_way_only_to_a_round_that_its_worker_would_take_now(fleet, 
             round.cancel()
         fleet.sql("DELETE FROM workers")
     assert is_held == is_paused
+
+
+def test_tickets_that_are_asked_for_again_are_granted_once(fleet):
+    with fleet.connect() as client, contextlib.closing(Database(fleet.database_url)) as database:
+        round = client.study("again", scripted.echo, "again").submit([1, 2, 3])
+        (row,) = database.autocommit(open_rounds)
+        offered = [Ticket(str(uuid.uuid4()), row, str(uuid.uuid4()), 600) for _ in range(2)]
+        answers = [database.autocommit(grant_tickets, offered, may_defer=True)[0] for _ in range(2)]
+        slots = fleet.sql("SELECT slots, starting_slots FROM rounds WHERE id = %s", row.id)
+        round.cancel()
+    assert (answers, slots) == ([offered, offered], [(2, 2)])
+
+
+def test_each_call_of_a_slot_writes_its_round_once(fleet):
+    with fleet.connect() as client, contextlib.closing(Database(fleet.database_url)) as database:
+        round = client.study("once", scripted.echo, "once").submit([1, 2, 1])
+        (row,) = database.autocommit(open_rounds)
+        fleet.sql(
+            """
+            CREATE TABLE writes ();
+            CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+                AS 'BEGIN INSERT INTO writes DEFAULT VALUES; RETURN NULL; END';
+            CREATE TRIGGER note AFTER UPDATE ON rounds FOR EACH ROW EXECUTE FUNCTION note()
+            """
+        )
+        ticket = Ticket(str(uuid.uuid4()), row, str(uuid.uuid4()), 600)
+        database.autocommit(grant_tickets, [ticket], may_defer=False)
+        calls, is_held = 1, True
+        while is_held:
+            report = Report([Measured(item, "0", item.body, "t", "", "") for item in ticket.items])
+            is_held, messages = database.autocommit(report_and_claim, ticket, report, "claim")
+            calls += 1
+        writes = len(fleet.sql("DELETE FROM writes RETURNING 1"))
+        fleet.sql("DROP FUNCTION note CASCADE; DROP TABLE writes")
+        database.autocommit(reduce_study, row.id)
+        counts = round.wait(10).counts
+    assert (writes, [message.task for message in messages]) == (calls, ["reduce"])
+    assert (counts.measured, counts.cached) == (2, 1)
