@@ -166,6 +166,18 @@ def test_a_tiny_table_is_not_blamed_for_a_slow_query(advice, fleet, url):
     assert slow.reason == "it reads all of wide"
 
 
+def test_a_slow_query_names_the_column_that_no_btree_may_hold(advice, fleet, url):
+    pages = "SELECT to_tsvector('simple', i::text) AS title, repeat('x', 300) AS body"
+    run(url, f"CREATE TABLE pages AS {pages} FROM generate_series(1, 20000) i", "VACUUM ANALYZE")
+    with fleet.connect() as client:
+        query = Query("q", "SELECT avg(length(title)) FROM pages WHERE length(title) > 0")
+        found = tune_indexes(client, query)
+    assert found.indexes == []
+    assert [slow.reason for slow in found.still_slow] == [
+        "it reads all of pages; no btree may hold title, which can be too long"
+    ]
+
+
 def test_no_drop_of_an_attached_index_or_of_one_on_a_table_yet_to_grow(advice):
     assert "ATTACH PARTITION adopted" in str(advice.details)
     kinds = {drop.index: drop.kind for drop in advice.drops}
