@@ -10,7 +10,7 @@ from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.output import print_advice
 from unseat.sql.indexes.scoring.builders import Hypothetical
-from unseat.sql.indexes.scoring.facts import gather_facts
+from unseat.sql.indexes.scoring.facts import gather_facts, look_up
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.session import transaction
 
@@ -27,6 +27,8 @@ SCHEMA = """
     CREATE TABLE params AS SELECT g::varchar(8000) AS value, pad FROM n;
     CREATE TABLE tags AS TABLE params; INSERT INTO tags SELECT 'usual' FROM n, (VALUES (1), (2)) v;
     CREATE TABLE names AS SELECT g::text AS name, pad FROM n;
+    CREATE FUNCTION to_date(text) RETURNS date IMMUTABLE LANGUAGE plpgsql
+        AS 'BEGIN RETURN make_date($1::int, 1, 1); END';
     CREATE TABLE new (id int); CREATE INDEX for_later ON new (id);
     CREATE TABLE lines AS SELECT g || E'\\t' || pad AS line FROM n;
     CREATE TABLE p (id int, c int) PARTITION BY RANGE (id);
@@ -125,7 +127,9 @@ def test_an_index_that_a_later_row_may_break_has_a_warning(advice):
         ("docs ((doc #> '{n}'))", ["doc #> '{n}'"], []),
         ("mixed (length(split_part(v, '-', 1)))", [], []),
         ("mixed ((a * b))", [], ["a * b"]),
+        ("mixed ((a * 100000))", [], ["a * 100000"]),
         ("mixed ((a * 1.5))", [], []),
+        ("names (to_date(name))", [], ["to_date(name)"]),
         ("mixed ((a::int2))", [], ["CAST(a AS int2)"]),
         ("mixed ((a::bigint))", [], []),
         ("mixed (a) WHERE b / a > b", [], ["b / a"]),
@@ -139,6 +143,29 @@ def test_what_a_later_row_may_break(url, aim_at, index, unlimited, fallible):
         )
     [facts] = found.values()
     assert (facts.obstacle, facts.unlimited, facts.fallible) == (None, unlimited, fallible)
+
+
+@pytest.mark.parametrize(
+    ("index", "long"),
+    [
+        ("wide (lower(a), lower(b))", ["a", "b"]),
+        ("wide (lower(a)) INCLUDE (a)", ["a"]),
+        ("wide (lower(a), length(b), left(b, 9))", []),
+    ],
+)
+def test_an_expression_counts_towards_the_length_of_an_entry(url, aim_at, index, long):
+    aim_at(url)
+    with transaction("main", 30) as session:
+        [facts] = look_up(index_set(index), TableCatalog(session)).values()
+    assert facts.long_columns == long
+
+
+def test_a_query_is_shown_with_its_literals_and_conditions(advice, fleet, capsys):
+    columns = '"wide"."a", "wide"."b", "wide"."pad", ' * 6
+    tail = """(SELECT 1) FROM wide WHERE pad <> '{"t": 5}'"""
+    with fleet.connect() as client:
+        print_advice(tune_indexes(client, Query("q", f"SELECT {columns}{tail}")))
+    assert f"SELECT ..., {tail}" in capsys.readouterr().out
 
 
 def test_a_trial_that_runs_out_of_time_is_no_proof_of_safety(url, aim_at):
@@ -164,18 +191,6 @@ def test_a_tiny_table_is_not_blamed_for_a_slow_query(advice, fleet, url):
     with fleet.connect() as client:
         [slow] = tune_indexes(client, Query("q", "SELECT * FROM few, wide")).still_slow
     assert slow.reason == "it reads all of wide"
-
-
-def test_a_slow_query_names_the_column_that_no_btree_may_hold(advice, fleet, url):
-    pages = "SELECT to_tsvector('simple', i::text) AS title, repeat('x', 300) AS body"
-    run(url, f"CREATE TABLE pages AS {pages} FROM generate_series(1, 20000) i", "VACUUM ANALYZE")
-    with fleet.connect() as client:
-        query = Query("q", "SELECT avg(length(title)) FROM pages WHERE length(title) > 0")
-        found = tune_indexes(client, query)
-    assert found.indexes == []
-    assert [slow.reason for slow in found.still_slow] == [
-        "it reads all of pages; no btree may hold title, which can be too long"
-    ]
 
 
 def test_no_drop_of_an_attached_index_or_of_one_on_a_table_yet_to_grow(advice):

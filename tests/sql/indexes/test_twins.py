@@ -13,6 +13,15 @@ SCHEMA = """
     CREATE TABLE lines AS
     SELECT g % 40 AS shop, g AS placed, g % 3 AS a, g % 7 AS b, g % 11 AS c, g % 13 AS d,
            g % 17 AS e, md5(g::text) AS pad FROM generate_series(1, 20000) AS g;
+    CREATE TABLE halves AS SELECT g * 7919 % 1000 AS k, md5(g::text)::varchar(40) AS x,
+           md5((-g)::text)::varchar(40) AS y, repeat('p', 30) AS pad
+    FROM generate_series(1, 30000) g;
+    CREATE TABLE runs AS SELECT g / 2000 AS k, g::int8 AS w, -g::int8 AS x, g * 3::int8 AS y,
+           g * 7::int8 AS z, g % 5 < 2 AS live, repeat('p', 400) AS pad
+    FROM generate_series(1, 40000) g;
+    CREATE TABLE users AS SELECT ('user' || g || '@example.com')::varchar(254) AS email,
+           repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
+    CREATE INDEX ON users (upper(email) text_pattern_ops);
     CREATE TABLE indexed AS TABLE lines; CREATE INDEX narrow ON indexed (shop)"""
 
 
@@ -47,9 +56,29 @@ def test_twins_that_are_both_needed_stay_if_their_merge_is_too_wide(client, veri
     assert shapes(found) == ["lines (shop) INCLUDE (a)", "lines (shop) INCLUDE (b)"]
 
 
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+def test_twins_of_modest_gain_stay_if_neither_does_the_others_work(client, verify_db):
+    queries = [Query(c, f"SELECT {c} FROM halves WHERE k < 450", 100) for c in "xy"]
+    found = tune_indexes(client, queries, verify_db=verify_db)
+    assert shapes(found) == ["halves (k) INCLUDE (x)", "halves (k) INCLUDE (y)"]
+
+
+def test_a_wide_twin_need_save_no_more_than_a_narrow_one(client):
+    whole = Query("whole", "SELECT * FROM runs WHERE k = 7", 1000)
+    covered = Query("covered", "SELECT w, x, y, z FROM runs WHERE k = 9 AND live", 10000)
+    found = shapes(tune_indexes(client, [whole, covered]))
+    assert "runs (k) INCLUDE (w, x, y, z) WHERE live" in found
+
+
+@pytest.mark.parametrize("selected", ["count(*)", "*"])
+def test_an_indexed_expression_is_not_indexed_again_on_an_estimate(client, selected):
+    query = Query("q", f"SELECT {selected} FROM users WHERE upper(email) LIKE upper($1)", 100)
+    assert tune_indexes(client, query).indexes == []
+
+
 def test_a_drop_of_a_prefix_in_use_says_what_it_costs(client):
-    [drop] = tune_indexes(client, sums("a", "indexed")).drops
-    assert drop.index == "narrow" and "would then read a larger index" in drop.reason
+    reasons = {d.index: d.reason for d in tune_indexes(client, sums("a", "indexed")).drops}
+    assert "would then read a larger index" in reasons["narrow"]
 
 
 def test_a_gain_that_two_indexes_share_is_shown_as_shared(client, capsys):

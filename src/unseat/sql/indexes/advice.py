@@ -199,9 +199,6 @@ class IndexAdvice:
                 reason = (
                     f"it reads all of {', '.join(scanned[:3])}{' and more' * bool(scanned[3:])}"
                 )
-                uses = self._found.planned.baselines[query.name]["tables"]
-                if long := [c for t in scanned if t in uses for c in uses[t]["too_long"]]:
-                    reason += f"; no btree may hold {', '.join(long)}, which can be too long"
             if any(query.name in suggestion.queries for suggestion in self.suggestions):
                 reason += "; see the suggestions"
             slow.append(SlowQuery(query.name, query.sql, share, reason))

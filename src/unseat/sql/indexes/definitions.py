@@ -69,6 +69,7 @@ class ParsedIndex(Visitor):
         self.expressions = [element.expr for element in statement.indexParams if element.expr]
         self.included = {element.name for element in statement.indexIncludingParams or ()}
         self.predicate = RawStream()(statement.whereClause) if statement.whereClause else ""
+        self.is_one_expression = len(self.keys) == len(self.expressions) == 1
         #: The columns that are stored as they are, and all that are named.
         self.stored = self.included | {e.name for e in statement.indexParams if e.name}
         self.columns = set(self.stored)

@@ -162,7 +162,11 @@ def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, s
         is_inverted = {index.method, existing.method} <= {"gin", "gist"}
         if is_inverted and index.keys[0][0] == existing.keys[0][0]:
             found["overlaps"] = name
-        if existing.predicate in ("", index.predicate) and existing.keys[0] in leads:
+        is_same_expression = index.is_one_expression and index.keys[0][0] == existing.keys[0][0]
+        starts_alike = existing.keys[0] in leads or (
+            is_same_expression and index.method == existing.method
+        )
+        if existing.predicate in ("", index.predicate) and starts_alike:
             found["overlaps"] = name
         if index.is_covered_by(existing):
             is_prefix = existing.is_unique and len(index.keys) < len(existing.keys)

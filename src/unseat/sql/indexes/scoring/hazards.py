@@ -21,7 +21,7 @@ _MOST_CHARACTERS = 670
 _TEXT = ("text", "varchar", "bpchar", "citext")
 _OF_ANY_LENGTH = re.compile(r"^(text|character|citext|jsonb|bytea|tsvector)|\[\]$")
 #: A function of the user's own may be thousands of times slower than one of Postgres's.
-_SAMPLE_FOR_OWN_FUNCTIONS = 0.01
+_SAMPLE_FOR_OWN_FUNCTIONS = 0.001
 #: The types that each integer type can take every value of.
 _FITS = {"int2": ("smallint",), "int4": ("smallint", "integer")}
 _FITS["int8"] = (*_FITS["int4"], "bigint")
@@ -31,15 +31,19 @@ _REFUSING = re.compile(r"jsonb?_array_length|sqrt|ln|log(10)?|div|mod|decode|mak
 #: Errors of privileges, names, a read-only transaction and the stack, and so not of the rows.
 _NOT_THE_DATA = ("42", "0A", "25", "54001")
 # An extension such as citext adds its own forms of Postgres's functions.
-_IS_OWN = "SELECT min(oid::int8) >= 16384 FROM pg_proc WHERE proname = %s"
+_IS_OWN = """
+    SELECT bool_and(p.oid >= 16384) OR bool_or(p.oid >= 16384 AND deptype IS NULL) FROM pg_proc p
+    LEFT JOIN pg_depend ON classid = p.tableoid AND objid = p.oid AND deptype = 'e'
+    WHERE proname = %s"""
 #: About ten pages of a hash index.
 _MOST_REPEATS = 4000
 
 
 def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[str]:
     """Columns whose declared lengths each fit an entry, but not all at once."""
-    limits = {n: c.limit for n, c in columns.items() if n in index.stored and c.is_bounded}
-    return {n for n in limits if limits[n]} if sum(limits.values()) > _MOST_CHARACTERS else set()
+    held = [*index.stored, *(name for node in index.expressions for name in _held_whole(node))]
+    bounded = [n for n in held if n in columns and columns[n].is_bounded and columns[n].limit]
+    return {*bounded} if sum(columns[n].limit for n in bounded) > _MOST_CHARACTERS else set()
 
 
 def is_crowded(index: ParsedIndex, columns: Mapping[str, Column]) -> bool:
@@ -58,8 +62,9 @@ def fallible(index: ParsedIndex, table: Table) -> Iterator[str]:
     for operation in find_all(parts, ast.A_Expr):
         sign, (left, right) = operation.name[-1].sval, (operation.lexpr, operation.rexpr)
         types = {table.column_types.get(name) for name in column_names((left, right))}
-        may_overflow = sign == "*" and column_names(left) and types <= {*_FITS["int4"]}
-        if column_names(right) and (may_overflow or sign in ("/", "%")):
+        is_widened = any(isinstance(getattr(s, "val", None), ast.Float) for s in (left, right))
+        may_overflow = sign == "*" and types and types <= {*_FITS["int4"]} and not is_widened
+        if may_overflow or (sign in ("/", "%") and column_names(right)):
             yield RawStream()(operation)
     for call in find_all(parts, ast.FuncCall):
         name = call.funcname[-1].sval
@@ -74,10 +79,17 @@ def _may_refuse(wanted: str, given: str) -> bool:
     return wanted in _FITS and given.startswith(_NUMBERS) and given not in _FITS[wanted]
 
 
+def _held_whole(expression: Any) -> set[str]:
+    """The columns that can make its value as long as their own."""
+    cut = (part for part in find_all(expression, ast.Node) if _is_cut_short(part))
+    return {*column_names(expression)} - {*column_names(tuple(cut))}
+
+
 def _is_cut_short(node: Any) -> bool:
     if isinstance(node, ast.FuncCall):
         name, count = node.funcname[-1].sval, len(node.args or ())  # type: ignore[index]
-        return name in ("md5", "left", "right") or (name.startswith("substr") and count == 3)
+        is_part = name in ("left", "right") or (name.startswith("substr") and count == 3)
+        return is_part or name == "md5" or name.endswith("length")
     return isinstance(node, ast.TypeCast) and bool(node.typeName and node.typeName.typmods)
 
 
@@ -110,8 +122,7 @@ class ExpressionTrials:
         columns = self._catalog.columns(table)
         growing = {name for name, column in columns.items() if not column.is_bounded}
         for node in index.expressions:
-            cut = (part for part in find_all(node, ast.Node) if _is_cut_short(part))
-            if growing & {*column_names(node)} - {*column_names(tuple(cut))}:
+            if growing & _held_whole(node):
                 expression = RawStream()(node)
                 select = f"SELECT {expression} FROM {qualified(table.schema, table.name)}"
                 if select not in self._grows:

@@ -54,7 +54,6 @@ def usage_of(
         predicates={sql: (p.column, p.is_equality) for sql, p in always.items()},
         keys=[],
         payload=[],
-        too_long=[],
         patterns=[],
         guesses=[],
         unjudged=[],
@@ -65,8 +64,6 @@ def usage_of(
     usage["keys"] = sorted({key for scan in scans for key in patterns.keys(scan)})
     if len(columns) <= _MOST_COVERED:
         usage["payload"] = sorted({*patterns.storable(columns)} - {*usage["keys"]})
-    if len(columns) <= _MOST_INCLUDED and not any(scan.returns_all for scan in scans):
-        usage["too_long"] = sorted(catalog.long_columns(table).intersection(columns))
     lasting = _shared(by_plan)
     for scan in scans:
         tests = list({p.sql: p for p in scan.filter.predicates if p.sql in lasting}.values())

@@ -46,8 +46,6 @@ class Usage(TypedDict):
     #: other columns that it reads. Both leave out what could be too long for a btree.
     keys: list[str]
     payload: list[str]
-    #: What they leave out for that reason, if an index could otherwise hold all that it reads.
-    too_long: list[str]
     #: The indexes that suit the form of its conditions, each an IndexCandidate.
     patterns: list[Any]
     #: Those of them that hold a constant that is only a guess.

@@ -28,6 +28,8 @@ _ENOUGH_IF_WRITTEN = 5e-3
 #: their merge. hypopg makes each included column look dearer than it is.
 _LEAST_FOR_A_TWIN = 1.0
 _LEAST_FOR_A_MEASURED_TWIN = 0.5
+#: They also stay if a query would lose this share of what they save it: then they do other work.
+_MOST_LOST_WITH_A_TWIN = 0.5
 #: One that starts like another index must save some query this share: hypopg makes an index
 #: look up to 6% cheaper than a real one. An estimate must be clearer still to slow a write.
 _CLEAR_SAVING = 0.1
@@ -186,16 +188,17 @@ class Search:
             if (facts := costs.facts.get(index)) and not (facts.obstacle or facts.repeats)
         }
         costs.probe(
-            (query, best - {*pair} | {index})
+            (query, best - {*pair} | instead)
             for index, pair in pairs.items()
             for query in (*users[pair[0]], *users[pair[1]])
+            for instead in ({index}, set())
         )
         chosen, touched = best, set[str]()
         for index, pair in pairs.items():
             own, after = [*users[pair[0]], *users[pair[1]]], chosen - {*pair} | {index}
             is_close = all(
                 costs.cost(best - {*pair} | {index}, users[twin])
-                <= (1 + self._twins_share) * costs.cost(best, users[twin])
+                <= costs.cost(best, users[twin]) + self._margin({*pair}, users[twin])
                 for twin in pair
             )
             is_free = touched.isdisjoint(own) and self._fits(after)
@@ -214,7 +217,9 @@ class Search:
             for index in users
             for other in sorted(self._replacements(index, users[index]) - redundant - best)
         ]
-        costs.probe((query, chosen) for index, chosen in moves for query in users[index])
+        twins = {i: {other for other in best if are_twins(i, other)} for i in users}
+        asked = [*moves, *((index, best - twins[index]) for index in users)]
+        costs.probe((query, chosen) for index, chosen in asked for query in users[index])
 
         def change(index: str, chosen: IndexSet) -> float:
             before = costs.cost(best, users[index])
@@ -224,25 +229,33 @@ class Search:
             enough = _ENOUGH_IF_WRITTEN if is_written or overlaps or alike else _ENOUGH
             share = _LEAST_WITH_THE_SAME_FIRST_KEY if overlaps or alike else _LEAST_FOR_ITS_QUERIES
             least = min(share * before, enough * self._cost)
-            if chosen < best and any(are_twins(index, other) for other in alike):
-                least = max(least, self._twins_share * before)
+            price = self._price(index, least)
+            if chosen < best and twins[index] & chosen:
+                price = max(price, self._margin(twins[index], users[index]))
             kept = sum(self._price(other, least) for other in chosen - best)
             reads = costs.cost(chosen, users[index]) - before
-            return (
-                reads + self._upkeep(chosen) - self._upkeep(best) + kept - self._price(index, least)
-            )
+            return reads + self._upkeep(chosen) - self._upkeep(best) + kept - price
 
         touched: set[str] = set()
         chosen = best
         for gain, index, moved in sorted((change(i, s), i, sorted(s)) for i, s in moves):
             after = chosen - {index} | (frozenset(moved) - best)
-            # Moves for the same query were each costed without the other.
+            # Moves for the same query, or of twins, were each costed without the other.
             if gain < 0 and self._fits(after) and touched.isdisjoint(users[index]):
-                touched.update(users[index])
+                touched.update(query for twin in twins[index] for query in users[twin])
                 is_swap = self._is_measured and after - chosen
                 if not is_swap or self._harms_no_other(chosen, after, users[index]):
                     chosen = after
         return self._settle_on(chosen)
+
+    def _margin(self, twins: set[str], queries: list[str]) -> float:
+        """How much more the queries may cost with one index in place of `twins`."""
+        cost, best = self._costs.cost, self._best
+        both = ((cost(best, [query]), cost(best - twins, [query])) for query in queries)
+        return sum(
+            min(self._twins_share * now, _MOST_LOST_WITH_A_TWIN * max(0, without - now))
+            for now, without in both
+        )
 
     def _settle_on(self, chosen: IndexSet) -> bool:
         """Say whether that is a change."""
@@ -300,6 +313,8 @@ class Search:
 
     def _is_proven(self, index: str) -> bool:
         facts = self._costs.facts[index]
+        if parsed(index).is_one_expression and not self._is_measured:
+            return self._ends_a_scan(index)  # hypopg's has no statistics, so its cost says nothing
         is_risky = self._costs.writes.is_written(facts.table) and not self._is_measured
         share = _CLEAR_SAVING_IF_WRITTEN if is_risky else _CLEAR_SAVING
         if self._ends_a_scan(index) and not is_risky:
