@@ -129,6 +129,9 @@ def test_an_index_that_a_later_row_may_break_has_a_warning(advice):
         ("mixed ((a * b))", [], ["a * b"]),
         ("mixed ((a * 100000))", [], ["a * 100000"]),
         ("mixed ((a * 1.5))", [], []),
+        ("mixed ((a::bigint * 100))", [], []),
+        ("names ((length(name) || name))", ["length(name) || name"], []),
+        ("names (nullif(name, ''))", ["NULLIF(name, '')"], []),
         ("names (to_date(name))", [], ["to_date(name)"]),
         ("mixed ((a::int2))", [], ["CAST(a AS int2)"]),
         ("mixed ((a::bigint))", [], []),
@@ -150,7 +153,10 @@ def test_what_a_later_row_may_break(url, aim_at, index, unlimited, fallible):
     [
         ("wide (lower(a), lower(b))", ["a", "b"]),
         ("wide (lower(a)) INCLUDE (a)", ["a"]),
+        ("wide ((a || b))", ["a", "b"]),
         ("wide (lower(a), length(b), left(b, 9))", []),
+        ("wide (coalesce(a, b))", []),
+        ("wide ((a = ''), (a IS NULL), a)", []),
     ],
 )
 def test_an_expression_counts_towards_the_length_of_an_entry(url, aim_at, index, long):
@@ -162,7 +168,7 @@ def test_an_expression_counts_towards_the_length_of_an_entry(url, aim_at, index,
 
 def test_a_query_is_shown_with_its_literals_and_conditions(advice, fleet, capsys):
     columns = '"wide"."a", "wide"."b", "wide"."pad", ' * 6
-    tail = """(SELECT 1) FROM wide WHERE pad <> '{"t": 5}'"""
+    tail = """(SELECT 1) FROM wide WHERE pad <> '{"t": 5}' AND 0 NOT IN (1.5, 2.5, 3.5, 4.5, 5)"""
     with fleet.connect() as client:
         print_advice(tune_indexes(client, Query("q", f"SELECT {columns}{tail}")))
     assert f"SELECT ..., {tail}" in capsys.readouterr().out

@@ -20,8 +20,8 @@ SCHEMA = """
            g * 7::int8 AS z, g % 5 < 2 AS live, repeat('p', 400) AS pad
     FROM generate_series(1, 40000) g;
     CREATE TABLE users AS SELECT ('user' || g || '@example.com')::varchar(254) AS email,
-           repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
-    CREATE INDEX ON users (upper(email) text_pattern_ops);
+           g AS id, repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
+    CREATE INDEX ON users (id); CREATE INDEX ON users (upper(email) text_pattern_ops);
     CREATE TABLE indexed AS TABLE lines; CREATE INDEX narrow ON indexed (shop)"""
 
 
@@ -70,10 +70,11 @@ def test_a_wide_twin_need_save_no_more_than_a_narrow_one(client):
     assert "runs (k) INCLUDE (w, x, y, z) WHERE live" in found
 
 
-@pytest.mark.parametrize("selected", ["count(*)", "*"])
-def test_an_indexed_expression_is_not_indexed_again_on_an_estimate(client, selected):
-    query = Query("q", f"SELECT {selected} FROM users WHERE upper(email) LIKE upper($1)", 100)
-    assert tune_indexes(client, query).indexes == []
+def test_an_indexed_expression_is_indexed_again_only_for_other_work(client):
+    found = Query("q", "SELECT count(*) FROM users WHERE upper(email) LIKE upper($1)", 100)
+    assert tune_indexes(client, found).indexes == []
+    first = Query("q", "SELECT * FROM users WHERE id > 20000 ORDER BY upper(email) LIMIT 10", 100)
+    assert "upper" in str(tune_indexes(client, first).indexes)
 
 
 def test_a_drop_of_a_prefix_in_use_says_what_it_costs(client):

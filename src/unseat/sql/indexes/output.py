@@ -20,7 +20,7 @@ _MOST_DROPS = 20
 _SQL_WIDTH = 160
 # An ORM lists every column, which would push the conditions out of sight.
 _SELECT_LIST = re.compile(r"\bSELECT (?:(?! FROM |\(SELECT ).){40,} FROM ", re.IGNORECASE)
-_COLUMNS = re.compile(r"(?:\b\w+\.\w+(?: AS \w+)?, ){4,}", re.IGNORECASE)
+_COLUMNS = re.compile(r"(SELECT (?:DISTINCT )?)(?:[a-z_]\w*\.\w+(?: AS \w+)?, ){4,}")
 _LITERAL_OR_NAME = re.compile(r"""('[^']*')|"([a-z_][a-z0-9_]*)\"""")
 _LONG_LIST = re.compile(r"(\$\d+)(?:, \$\d+){2,}, (\$\d+)")
 
@@ -141,4 +141,4 @@ def _percent(share: float) -> str:
 def _brief(sql: str) -> str:
     plain = _LITERAL_OR_NAME.sub(r"\1\2", " ".join(sql.split()))
     plain = _SELECT_LIST.sub("SELECT ... FROM ", _LONG_LIST.sub(r"\1, ..., \2", plain))
-    return textwrap.shorten(_COLUMNS.sub("..., ", plain), _SQL_WIDTH, placeholder=" ...")
+    return textwrap.shorten(_COLUMNS.sub(r"\1..., ", plain), _SQL_WIDTH, placeholder=" ...")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from pglast import ast
+from pglast import ast, enums
 from pglast.stream import RawStream
 
 from unseat.sql.indexes.definitions import ParsedIndex
@@ -19,9 +19,10 @@ from unseat.sql.workload.statements import qualified
 #: This many characters fit a btree's entry even at four bytes each.
 _MOST_CHARACTERS = 670
 _TEXT = ("text", "varchar", "bpchar", "citext")
+_COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "~~", "~~*", "~", "~*")
 _OF_ANY_LENGTH = re.compile(r"^(text|character|citext|jsonb|bytea|tsvector)|\[\]$")
 #: A function of the user's own may be thousands of times slower than one of Postgres's.
-_SAMPLE_FOR_OWN_FUNCTIONS = 0.001
+_SAMPLE_FOR_OWN_FUNCTIONS = 0.01
 #: The types that each integer type can take every value of.
 _FITS = {"int2": ("smallint",), "int4": ("smallint", "integer")}
 _FITS["int8"] = (*_FITS["int4"], "bigint")
@@ -41,9 +42,13 @@ _MOST_REPEATS = 4000
 
 def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[str]:
     """Columns whose declared lengths each fit an entry, but not all at once."""
-    held = [*index.stored, *(name for node in index.expressions for name in _held_whole(node))]
-    bounded = [n for n in held if n in columns and columns[n].is_bounded and columns[n].limit]
-    return {*bounded} if sum(columns[n].limit for n in bounded) > _MOST_CHARACTERS else set()
+    limits = {name: c.limit for name, c in columns.items() if c.is_bounded and c.limit}
+    held = [*index.stored & limits.keys()]
+    for node in index.expressions:
+        names = sorted(_held_whole(node) & limits.keys(), key=lambda name: (limits[name], name))
+        is_joined = any(part.name[-1].sval == "||" for part in find_all(node, ast.A_Expr))
+        held += names if is_joined else names[-1:]
+    return {*held} if sum(limits[name] for name in held) > _MOST_CHARACTERS else set()
 
 
 def is_crowded(index: ParsedIndex, columns: Mapping[str, Column]) -> bool:
@@ -62,9 +67,10 @@ def fallible(index: ParsedIndex, table: Table) -> Iterator[str]:
     for operation in find_all(parts, ast.A_Expr):
         sign, (left, right) = operation.name[-1].sval, (operation.lexpr, operation.rexpr)
         types = {table.column_types.get(name) for name in column_names((left, right))}
-        is_widened = any(isinstance(getattr(s, "val", None), ast.Float) for s in (left, right))
-        may_overflow = sign == "*" and types and types <= {*_FITS["int4"]} and not is_widened
-        if may_overflow or (sign in ("/", "%") and column_names(right)):
+        may_overflow = sign == "*" and types and types <= {*_FITS["int4"]}
+        if (may_overflow and not (_is_widened(left) or _is_widened(right))) or (
+            sign in ("/", "%") and column_names(right)
+        ):
             yield RawStream()(operation)
     for call in find_all(parts, ast.FuncCall):
         name = call.funcname[-1].sval
@@ -79,10 +85,18 @@ def _may_refuse(wanted: str, given: str) -> bool:
     return wanted in _FITS and given.startswith(_NUMBERS) and given not in _FITS[wanted]
 
 
+def _is_widened(node: Any) -> bool:
+    if isinstance(node, ast.TypeCast):
+        return node.typeName.names[-1].sval not in ("int2", "int4")  # type: ignore[index, union-attr]
+    return isinstance(node, ast.A_Const) and isinstance(node.val, ast.Float)
+
+
 def _held_whole(expression: Any) -> set[str]:
     """The columns that can make its value as long as their own."""
-    cut = (part for part in find_all(expression, ast.Node) if _is_cut_short(part))
-    return {*column_names(expression)} - {*column_names(tuple(cut))}
+    cut = tuple(part for part in find_all(expression, ast.Node) if _is_cut_short(part))
+    inside = {id(column) for column in find_all(cut, ast.ColumnRef)}
+    whole = (column for column in find_all(expression, ast.ColumnRef) if id(column) not in inside)
+    return {*column_names(tuple(whole))}
 
 
 def _is_cut_short(node: Any) -> bool:
@@ -90,6 +104,10 @@ def _is_cut_short(node: Any) -> bool:
         name, count = node.funcname[-1].sval, len(node.args or ())  # type: ignore[index]
         is_part = name in ("left", "right") or (name.startswith("substr") and count == 3)
         return is_part or name == "md5" or name.endswith("length")
+    if isinstance(node, ast.A_Expr) and node.kind != enums.A_Expr_Kind.AEXPR_NULLIF:
+        return node.name[-1].sval in _COMPARISONS  # type: ignore[index]
+    if isinstance(node, ast.NullTest):
+        return True
     return isinstance(node, ast.TypeCast) and bool(node.typeName and node.typeName.typmods)
 
 

@@ -313,8 +313,10 @@ class Search:
 
     def _is_proven(self, index: str) -> bool:
         facts = self._costs.facts[index]
-        if parsed(index).is_one_expression and not self._is_measured:
-            return self._ends_a_scan(index)  # hypopg's has no statistics, so its cost says nothing
+        served = (self._costs.baselines[query] for query, _ in self._costs.alone.get(index, ()))
+        replaces = all(facts.overlaps in baseline["uses"] for baseline in served)
+        if replaces and parsed(index).is_one_expression and not self._is_measured:
+            return False  # it only looks cheaper, as hypopg has no statistics for it
         is_risky = self._costs.writes.is_written(facts.table) and not self._is_measured
         share = _CLEAR_SAVING_IF_WRITTEN if is_risky else _CLEAR_SAVING
         if self._ends_a_scan(index) and not is_risky:
