@@ -78,8 +78,9 @@ def test_an_indexed_expression_is_indexed_again_only_for_other_work(client):
 
 
 def test_a_drop_of_a_prefix_in_use_says_what_it_costs(client):
-    reasons = {d.index: d.reason for d in tune_indexes(client, sums("a", "indexed")).drops}
-    assert "would then read a larger index" in reasons["narrow"]
+    drops = tune_indexes(client, sums("a", "indexed")).drops
+    [drop] = [drop for drop in drops if not drop.index.startswith("users_")]
+    assert drop.index == "narrow" and "would then read a larger index" in drop.reason
 
 
 def test_a_gain_that_two_indexes_share_is_shown_as_shared(client, capsys):
