@@ -14,6 +14,7 @@ from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import Exploration
+from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
 from unseat.sql.indexes.search.shortlist import (
     Unmeasured,
@@ -95,12 +96,13 @@ class Rounds:
         largest = budget * _OVERESTIMATE if verifies and budget else budget
         exploration = Exploration(costs, self._look_up_safe, max_width, largest)
         exploration.run()
-        search = Search(costs, budget, ENTRY_COST, exploration.merges)
-        chosen, doubtful = search.run(), search.doubtful()
+        pricing = Pricing(costs, ENTRY_COST)
+        chosen = Search(pricing, budget, exploration.merges).run()
+        doubtful = pricing.doubtful(chosen)
         self.result = self._run(self._sets, [sorted(chosen - doubtful)])
         self._learn(costs, [index.definition for index in costs.listed("guesses")])
         if verifies:
-            unbounded = Search(costs, None, ENTRY_COST, exploration.merges).run()
+            unbounded = Search(pricing, None, exploration.merges).run()
             self.shortlist = shortlist(costs, chosen, unbounded, has_clone)
         if has_clone:
             self.shortlist += self._buildable(costs, new_merges(self.shortlist, max_width))

@@ -82,6 +82,15 @@ class QueryCosts:
                 users[index].append(query)
         return dict(sorted(users.items()))
 
+    def trimmed(self, sets: list[IndexSet]) -> list[IndexSet]:
+        """Each set without the indexes that no plan uses."""
+        while True:
+            self.probe((query, chosen) for chosen in sets for query in self.baselines)
+            trimmed = [frozenset(self.users(chosen)) for chosen in sets]
+            if trimmed == sets:
+                return sets
+            sets = trimmed
+
     def own_gains(self, chosen: IndexSet) -> dict[str, float]:
         """For each index in use, what the reads would lose if it alone were left out."""
         self.probe((query, chosen) for query in self.baselines)

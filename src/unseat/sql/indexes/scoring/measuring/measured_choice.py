@@ -14,6 +14,7 @@ from unseat.sql.indexes.scoring.measuring.replay import Replay
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused, try_write
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import explore, still_costly, worth_trying_alone
+from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.twins import merges
@@ -65,8 +66,8 @@ class MeasuredChoice:
         alone = {query: worth_trying_alone(costs, query) for query in self._baselines}
         explore(costs, list(costs.candidates.items()), alone)
         built = partial(merges, max_width=None)  # the search passes over those that are not
-        search = Search(costs, self._problem.budget, ENTRY_BUFFERS, built, is_measured=True)
-        return costs, search.run()
+        pricing = Pricing(costs, ENTRY_BUFFERS, is_measured=True)
+        return costs, Search(pricing, self._problem.budget, built).run()
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:
         costs = self._costs()

@@ -1,0 +1,92 @@
+"""What an index must save to earn its place: a price for being there, and its writes."""
+
+from __future__ import annotations
+
+from unseat.sql.indexes.definitions import parsed
+from unseat.sql.indexes.search.query_costs import QueryCosts
+from unseat.sql.indexes.search.selection import IndexSet
+
+#: An index must save this share of the remaining cost, and each further column half as much.
+_LEAST_SAVING = 1e-4
+#: On a table that is written it must save more, unless it saves some query a decisive share.
+_LEAST_SAVING_IF_WRITTEN = 2e-3
+_DECISIVE = 0.9
+#: The prefix of a unique index mostly repeats it, so it has to make a real difference.
+_LEAST_SAVING_OF_A_PREFIX = 0.02
+#: A smaller share of the whole cost is often the estimates' error.
+NOTICEABLE = 5e-4
+#: One that starts like another index must save some query this share: hypopg makes an index
+#: look up to 6% cheaper than a real one. An estimate must be clearer still to slow a write.
+_CLEAR_SAVING = 0.1
+_CLEAR_SAVING_IF_WRITTEN = 0.3
+_CAUTION = 1.5
+#: A whole set that is estimated to save less than this may as well cost more.
+_ESTIMATES_ERROR = 0.05
+#: An index of such a set must then repay its writes this often, as only they are certain.
+_TIMES_ITS_WRITES = 5
+
+
+class Pricing:
+    """`entry_cost` is what one written index entry is charged, in the units of `costs`."""
+
+    def __init__(self, costs: QueryCosts, entry_cost: float, is_measured: bool = False) -> None:
+        self.costs, self._entry_cost, self.is_measured = costs, entry_cost, is_measured
+
+    def price(self, index: str, remaining: float, least: float = 0) -> float:
+        """`remaining` is the workload's cost with the best set so far."""
+        facts = self.costs.facts[index]
+        if facts.narrows and not self.is_measured:
+            return remaining * _LEAST_SAVING_OF_A_PREFIX
+        is_minor = self.costs.writes.is_written(facts.table) and not self._saves(index, _DECISIVE)
+        least = max(least, remaining * (_LEAST_SAVING_IF_WRITTEN if is_minor else _LEAST_SAVING))
+        return least * (facts.width + 1 + bool(facts.predicate) / 2) / 2
+
+    def upkeep(self, chosen: IndexSet) -> float:
+        """An estimated gain counts for less unless it ends a scan of a whole table."""
+        entries = self.costs.writes.entries
+        unsure = [] if self.is_measured else [i for i in chosen if not self._ends_a_scan(i)]
+        return self._entry_cost * (entries(chosen) + _CAUTION * entries(unsure))
+
+    def total(self, chosen: IndexSet) -> float:
+        return self.costs.cost(chosen) + self.upkeep(chosen)
+
+    def redundant(self) -> set[str]:
+        """Indexes that start like an existing one, and have not shown that they do more."""
+        facts = self.costs.facts
+        return {name for name in facts if facts[name].overlaps and not self._is_proven(name)}
+
+    def doubtful(self, chosen: IndexSet) -> IndexSet:
+        """Those of a set that only a build could vouch for, as it saves so little in all."""
+        if self.total(chosen) <= (1 - _ESTIMATES_ERROR) * self.costs.cost(frozenset()):
+            return frozenset()
+        return frozenset(
+            index
+            for index, gain in self.costs.own_gains(chosen).items()
+            if not self._saves(index, _DECISIVE)
+            or gain < _TIMES_ITS_WRITES * self._entry_cost * self.costs.writes.entries([index])
+        )
+
+    def _is_proven(self, index: str) -> bool:
+        facts = self.costs.facts[index]
+        served = (self.costs.baselines[query] for query, _ in self.costs.alone.get(index, ()))
+        replaces = all(facts.overlaps in baseline["uses"] for baseline in served)
+        if replaces and parsed(index).is_one_expression and not self.is_measured:
+            return False  # it only looks cheaper, as hypopg has no statistics for it
+        is_risky = self.costs.writes.is_written(facts.table) and not self.is_measured
+        share = _CLEAR_SAVING_IF_WRITTEN if is_risky else _CLEAR_SAVING
+        if self._ends_a_scan(index) and not is_risky:
+            return True
+        return (self.is_measured or not facts.narrows) and self._saves(index, share)
+
+    def _ends_a_scan(self, index: str) -> bool:
+        return any(
+            len(outcome.full_scans) < len(self.costs.baselines[query]["full_scans"])
+            for query, outcome in self.costs.alone.get(index, ())
+        )
+
+    def _saves(self, index: str, share: float) -> bool:
+        """Whether by itself it saves some query that share of its cost."""
+        return any(
+            outcome.cost < (1 - share) * self.costs.baselines[query]["cost"]
+            for query, outcome in self.costs.alone.get(index, ())
+        )

@@ -1,0 +1,143 @@
+"""Making a chosen set plain: merge twins, and drop what does not earn its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from unseat.sql.indexes.definitions import parsed
+from unseat.sql.indexes.search.pricing import NOTICEABLE, Pricing
+from unseat.sql.indexes.search.selection import IndexSet
+from unseat.sql.indexes.search.twins import are_twins
+
+#: An index or a column must save this share of the cost of the queries that use it, unless what
+#: it saves of the whole is noticeable.
+_LEAST_FOR_ITS_QUERIES = 0.05
+_LEAST_WITH_THE_SAME_FIRST_KEY = 0.5
+_NOTICEABLE_IF_WRITTEN = 5e-3
+#: Twins stay apart only if their queries would cost this much more with one of them, or with
+#: their merge. hypopg makes each included column look dearer than it is.
+_LEAST_FOR_A_TWIN = 1.0
+_LEAST_FOR_A_MEASURED_TWIN = 0.5
+#: They also stay if a query would lose this share of what they save it: then they do other work.
+_MOST_LOST_WITH_A_TWIN = 0.5
+_MOST_STEPS = 12
+
+#: For a set, each index that might replace a pair of it.
+Merges = Callable[[IndexSet], Mapping[str, tuple[str, str]]]
+
+
+class Simplifier:
+    def __init__(self, pricing: Pricing, budget: int | None, merges: Merges) -> None:
+        self._pricing, self._costs = pricing, pricing.costs
+        self._budget, self._merges = budget, merges
+        self._twins_share = _LEAST_FOR_A_MEASURED_TWIN if pricing.is_measured else _LEAST_FOR_A_TWIN
+
+    def run(self, chosen: IndexSet) -> IndexSet:
+        for _ in range(_MOST_STEPS):
+            [simpler] = self._costs.trimmed([self._merged(chosen)])
+            if simpler == chosen:
+                [simpler] = self._costs.trimmed([self._pruned(chosen)])
+            if simpler == chosen:
+                break
+            chosen = simpler
+        return chosen
+
+    def _merged(self, best: IndexSet) -> IndexSet:
+        """With one index for each pair of twins, where it does nearly as well."""
+        costs = self._costs
+        users = costs.users(best)
+        pairs = {
+            index: pair
+            for index, pair in self._merges(best).items()
+            if (facts := costs.facts.get(index)) and not (facts.obstacle or facts.repeats)
+        }
+        costs.probe(
+            (query, best - {*pair} | instead)
+            for index, pair in pairs.items()
+            for query in (*users[pair[0]], *users[pair[1]])
+            for instead in ({index}, set())
+        )
+        chosen, touched = best, set[str]()
+        for index, pair in pairs.items():
+            own, after = [*users[pair[0]], *users[pair[1]]], chosen - {*pair} | {index}
+            is_close = all(
+                costs.cost(best - {*pair} | {index}, users[twin])
+                <= costs.cost(best, users[twin]) + self._margin(best, {*pair}, users[twin])
+                for twin in pair
+            )
+            is_free = touched.isdisjoint(own) and self._fits(after)
+            if is_close and is_free and self._harms_no_other(chosen, after, own):
+                chosen = after
+                touched.update(own)
+        return chosen
+
+    def _pruned(self, best: IndexSet) -> IndexSet:
+        """Without the indexes that do not earn their place, or with simpler ones for them."""
+        costs, pricing = self._costs, self._pricing
+        users, redundant, variants = costs.users(best), pricing.redundant(), costs.variants()
+        remaining = pricing.total(best)
+        moves = [(index, best - {index}) for index in users]
+        moves += [
+            (index, best - {index} | {other})
+            for index in users
+            for other in sorted(self._replacements(index, users[index]) - redundant - best)
+        ]
+        twins = {i: {other for other in best if are_twins(i, other)} for i in users}
+        asked = [*moves, *((index, best - twins[index]) for index in users)]
+        costs.probe((query, chosen) for index, chosen in asked for query in users[index])
+
+        def change(index: str, chosen: IndexSet) -> float:
+            before = costs.cost(best, users[index])
+            is_written = costs.writes.is_written(costs.facts[index].table)
+            overlaps = costs.facts[index].overlaps and not pricing.is_measured
+            alike = variants[index] & best & chosen
+            enough = _NOTICEABLE_IF_WRITTEN if is_written or overlaps or alike else NOTICEABLE
+            share = _LEAST_WITH_THE_SAME_FIRST_KEY if overlaps or alike else _LEAST_FOR_ITS_QUERIES
+            least = min(share * before, enough * remaining)
+            price = pricing.price(index, remaining, least)
+            if chosen < best and twins[index] & chosen:
+                price = max(price, self._margin(best, twins[index], users[index]))
+            kept = sum(pricing.price(other, remaining, least) for other in chosen - best)
+            reads = costs.cost(chosen, users[index]) - before
+            return reads + pricing.upkeep(chosen) - pricing.upkeep(best) + kept - price
+
+        touched: set[str] = set()
+        chosen = best
+        for gain, index, moved in sorted((change(i, s), i, sorted(s)) for i, s in moves):
+            after = chosen - {index} | (frozenset(moved) - best)
+            # Moves for the same query, or of twins, were each costed without the other.
+            if gain < 0 and self._fits(after) and touched.isdisjoint(users[index]):
+                touched.update(query for twin in twins[index] for query in users[twin])
+                is_swap = pricing.is_measured and after - chosen
+                if not is_swap or self._harms_no_other(chosen, after, users[index]):
+                    chosen = after
+        return chosen
+
+    def _margin(self, best: IndexSet, twins: set[str], queries: list[str]) -> float:
+        """How much more the queries may cost with one index in place of `twins`."""
+        cost = self._costs.cost
+        both = ((cost(best, [query]), cost(best - twins, [query])) for query in queries)
+        return sum(
+            min(self._twins_share * now, _MOST_LOST_WITH_A_TWIN * max(0, without - now))
+            for now, without in both
+        )
+
+    def _fits(self, chosen: IndexSet) -> bool:
+        facts = self._costs.facts
+        return self._budget is None or sum(facts[index].size for index in chosen) <= self._budget
+
+    def _replacements(self, index: str, users: list[str]) -> set[str]:
+        """Others that its queries' plans have used. Unless they are measured, only prefixes."""
+        costs = self._costs
+        used = {other for query in users for other in costs.used_by_some_plan(query)}
+        return {
+            other
+            for other in used
+            if costs.facts[other].table == costs.facts[index].table
+            and (self._pricing.is_measured or parsed(other).is_covered_by(parsed(index)))
+        }
+
+    def _harms_no_other(self, before: IndexSet, after: IndexSet, own: list[str]) -> bool:
+        others = [query for query in self._costs.baselines if query not in own]
+        self._costs.probe((query, chosen) for query in others for chosen in (before, after))
+        return self._costs.cost(after, others) <= self._costs.cost(before, others)
