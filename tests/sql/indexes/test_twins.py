@@ -22,6 +22,9 @@ SCHEMA = """
     CREATE TABLE users AS SELECT ('user' || g || '@example.com')::varchar(254) AS email,
            g AS id, repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
     CREATE INDEX ON users (id); CREATE INDEX ON users (upper(email) text_pattern_ops);
+    CREATE TABLE posts AS SELECT g * 7919 % 200 AS a, g::int8 * g % 997 AS b, g * 31 % 991 AS c,
+           g * 13 % 101 < 70 AS live, repeat('p', 200) AS pad FROM generate_series(1, 60000) g;
+    CREATE TABLE keyed AS TABLE posts; CREATE INDEX ON keyed (a);
     CREATE TABLE indexed AS TABLE lines; CREATE INDEX narrow ON indexed (shop)"""
 
 
@@ -63,6 +66,17 @@ def test_twins_of_modest_gain_stay_if_neither_does_the_others_work(client, verif
     assert shapes(found) == ["halves (k) INCLUDE (x)", "halves (k) INCLUDE (y)"]
 
 
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+@pytest.mark.parametrize("table", ["keyed", "posts"])
+def test_a_twin_of_modest_gain_goes_where_a_third_index_does_most_of_the_work(
+    client, table, verify_db
+):
+    wheres = ["a = 7 ORDER BY b LIMIT 5", "a = 9 AND b < 850 AND live", "a = 8 ORDER BY c LIMIT 5"]
+    queries = [Query(where, f"SELECT * FROM {table} WHERE {where}", 100) for where in wheres]
+    found = tune_indexes(client, queries, verify_db=verify_db)
+    assert shapes(found) == [f"{table} (a, b)", f"{table} (a, c)"]
+
+
 def test_a_wide_twin_need_save_no_more_than_a_narrow_one(client):
     whole = Query("whole", "SELECT * FROM runs WHERE k = 7", 1000)
     covered = Query("covered", "SELECT w, x, y, z FROM runs WHERE k = 9 AND live", 10000)
@@ -79,7 +93,7 @@ def test_an_indexed_expression_is_indexed_again_only_for_other_work(client):
 
 def test_a_drop_of_a_prefix_in_use_says_what_it_costs(client):
     drops = tune_indexes(client, sums("a", "indexed")).drops
-    [drop] = [drop for drop in drops if not drop.index.startswith("users_")]
+    [drop] = [drop for drop in drops if not drop.index.startswith(("users_", "keyed_"))]
     assert drop.index == "narrow" and "would then read a larger index" in drop.reason
 
 

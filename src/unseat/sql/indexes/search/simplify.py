@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from unseat.sql.indexes.definitions import parsed
 from unseat.sql.indexes.search.pricing import NOTICEABLE, Pricing
 from unseat.sql.indexes.search.selection import IndexSet
-from unseat.sql.indexes.search.twins import are_twins
+from unseat.sql.indexes.search.twins import are_twins, have_same_keys
 
 #: An index or a column must save this share of the cost of the queries that use it, unless what
 #: it saves of the whole is noticeable.
@@ -18,7 +18,8 @@ _NOTICEABLE_IF_WRITTEN = 5e-3
 #: their merge. hypopg makes each included column look dearer than it is.
 _LEAST_FOR_A_TWIN = 1.0
 _LEAST_FOR_A_MEASURED_TWIN = 0.5
-#: They also stay if a query would lose this share of what they save it: then they do other work.
+#: They also stay if a query would lose this share of what they save it, as they then do other
+#: work. Not so twins with the very same keys that only improve on a third index.
 _MOST_LOST_WITH_A_TWIN = 0.5
 _MOST_STEPS = 12
 
@@ -115,12 +116,15 @@ class Simplifier:
 
     def _margin(self, best: IndexSet, twins: set[str], queries: list[str]) -> float:
         """How much more the queries may cost with one index in place of `twins`."""
-        cost = self._costs.cost
-        both = ((cost(best, [query]), cost(best - twins, [query])) for query in queries)
-        return sum(
-            min(self._twins_share * now, _MOST_LOST_WITH_A_TWIN * max(0, without - now))
-            for now, without in both
-        )
+        costs, margin = self._costs, 0.0
+        for query in queries:
+            now, without = costs.outcome(query, best), costs.outcome(query, best - twins)
+            most = self._twins_share * costs.cost(best, [query])
+            if len(without.full_scans) > len(now.full_scans) or not have_same_keys(twins):
+                saved = costs.cost(best - twins, [query]) - costs.cost(best, [query])
+                most = min(most, _MOST_LOST_WITH_A_TWIN * max(0, saved))
+            margin += most
+        return margin
 
     def _fits(self, chosen: IndexSet) -> bool:
         facts = self._costs.facts

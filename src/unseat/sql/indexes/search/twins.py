@@ -17,6 +17,11 @@ def are_twins(one: str, other: str) -> bool:
     return is_alike and all(a[0] == b[0] for a, b in zip(first.keys, second.keys, strict=False))
 
 
+def have_same_keys(twins: Iterable[str]) -> bool:
+    """Whether some two of them differ only in what they include or leave out."""
+    return any(parsed(one).keys == parsed(other).keys for one, other in combinations(twins, 2))
+
+
 def merges(indexes: Iterable[str], max_width: int | None) -> dict[str, tuple[str, str]]:
     """Indexes that would do the work of a pair: the longer keys, with the columns of both."""
     found = {}
