@@ -27,6 +27,8 @@ SCHEMA = """
     CREATE TABLE params AS SELECT g::varchar(8000) AS value, pad FROM n;
     CREATE TABLE tags AS TABLE params; INSERT INTO tags SELECT 'usual' FROM n, (VALUES (1), (2)) v;
     CREATE TABLE names AS SELECT g::text AS name, pad FROM n;
+    CREATE TABLE links AS SELECT repeat(pad, CASE g WHEN 7 THEN 20 ELSE 1 END) AS url,
+                                 repeat(pad, CASE g WHEN 7 THEN 999 ELSE 1 END) AS packed FROM n;
     CREATE FUNCTION to_date(text) RETURNS date IMMUTABLE LANGUAGE plpgsql
         AS 'BEGIN RETURN make_date($1::int, 1, 1); END';
     CREATE TABLE new (id int); CREATE INDEX for_later ON new (id);
@@ -60,6 +62,8 @@ QUERIES = {
     "param": "SELECT * FROM params WHERE value = '5'",
     "tag": "SELECT * FROM tags WHERE value = '5'",
     "name": "SELECT * FROM names WHERE name = '5'",
+    "url": "SELECT * FROM links WHERE url = '5'",
+    "packed": "SELECT * FROM links WHERE packed = '5'",
     "nested": "SELECT * FROM (SELECT names.name AS names_name, names.pad AS names_pad FROM names "
     "WHERE name IN ($1, $2, $3, $4, $5)) AS found",
     "year": "SELECT * FROM years WHERE c = 5",
@@ -95,6 +99,13 @@ def test_the_script_builds_what_was_advised_and_long_rows_still_fit(advice, post
     assert "Index" in str(run(url, f"EXPLAIN {QUERIES['tab']}"))
     long = "SELECT string_agg(chr(20000 + g * g % 19997), '') FROM n WHERE g <= 600"
     run(url, f"INSERT INTO wide SELECT s, reverse(s) FROM ({long}) AS long (s)")
+
+
+def test_one_long_value_rules_a_btree_out_though_it_is_stored_in_its_row(advice, url):
+    toast = "SELECT pg_relation_size(reltoastrelid) FROM pg_class WHERE relname = 'links'"
+    assert run(url, toast) == [(0,)]
+    advised = [index.partition(" ON ")[2] for index in advice.indexes if " links " in index]
+    assert advised == ["links USING hash (packed)", "links USING hash (url)"]
 
 
 def test_an_expression_that_the_rows_break_is_left_out_with_the_reason(advice):

@@ -53,7 +53,8 @@ _NOT_INDEXABLE = {"f": "a foreign table", "v": "a view"}
 FEW_PAGES = 12
 _SAMPLED_PAGES = 5000
 _LONG_ON_AVERAGE = 200
-LONG_BYTES = 1000
+#: Far below the 2,700 that a btree takes, as later values may be longer than today's.
+LONG_BYTES = 500
 #: A type that allows more characters than an entry has bytes is meant for long values.
 _LONG_LIMIT = 2600
 
@@ -172,10 +173,9 @@ class TableCatalog:
                 )
             }
             texts = sorted(name for name in unbounded.keys() - long if unbounded[name].is_text)
-            toasted = [leaf for leaf in self.leaves(table) if leaf.has_toast]
-            if texts and toasted:
+            if texts:
                 is_explained = any(unbounded[name].limit <= _LONG_LIMIT for name in long)
-                long |= self._found_long(toasted, texts, is_explained=is_explained)
+                long |= self._found_long(self.leaves(table), texts, is_explained=is_explained)
             self._long[table.oid] = long
         return self._long[table.oid]
 
@@ -188,7 +188,9 @@ class TableCatalog:
             return set(texts)
         by_name = {name: max(row[at] or 0 for row in rows) for at, name in enumerate(texts)}
         long = {name for name, length in by_name.items() if length > LONG_BYTES}
-        if sum(leaf.pages for leaf in leaves) > _SAMPLED_PAGES and not long and not is_explained:
+        is_partly_read = sum(leaf.pages for leaf in leaves) > _SAMPLED_PAGES
+        is_toasted = any(leaf.has_toast for leaf in leaves)
+        if is_partly_read and is_toasted and not long and not is_explained:
             return {max(texts, key=by_name.__getitem__)}  # the sample missed them
         return long
 
