@@ -179,10 +179,10 @@ def test_an_expression_counts_towards_the_length_of_an_entry(url, aim_at, index,
 
 def test_a_query_is_shown_with_its_literals_and_conditions(advice, fleet, capsys):
     columns = '"wide"."a", "wide"."b", "wide"."pad", ' * 6
-    tail = """(SELECT 1) FROM wide WHERE pad <> '{"t": 5}' AND 0 NOT IN (1.5, 2.5, 3.5, 4.5, 5)"""
+    tail = """FROM wide WHERE pad <> '{"t": 5}' AND 0 NOT IN (1.5, 2.5, 3.5, 4.5, 5)"""
     with fleet.connect() as client:
-        print_advice(tune_indexes(client, Query("q", f"SELECT {columns}{tail}")))
-    assert f"SELECT ..., {tail}" in capsys.readouterr().out
+        print_advice(tune_indexes(client, Query("q", f"SELECT {columns}(SELECT 1) {tail}")))
+    assert f"SELECT ... {tail}" in capsys.readouterr().out
 
 
 def test_a_trial_that_runs_out_of_time_is_no_proof_of_safety(url, aim_at):

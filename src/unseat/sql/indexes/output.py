@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import textwrap
 from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -11,18 +9,13 @@ from typing import TYPE_CHECKING, Any
 from unseat.cli.output import out, safe
 from unseat.plurals import many
 from unseat.sql.cli.output import comment, list_reasons, list_skipped, size
+from unseat.sql.indexes.brief import brief
 
 if TYPE_CHECKING:
     from unseat.sql.indexes.advice import AdvisedIndex, Change, IndexAdvice
 
 _MOST_QUERIES = 4
 _MOST_DROPS = 20
-_SQL_WIDTH = 160
-# An ORM lists every column, which would push the conditions out of sight.
-_SELECT_LIST = re.compile(r"\bSELECT (?:(?! FROM |\(SELECT ).){40,} FROM ", re.IGNORECASE)
-_COLUMNS = re.compile(r"(SELECT (?:DISTINCT )?)(?:[a-z_]\w*\.\w+(?: AS \w+)?, ){4,}")
-_LITERAL_OR_NAME = re.compile(r"""('[^']*')|"([a-z_][a-z0-9_]*)\"""")
-_LONG_LIST = re.compile(r"(\$\d+)(?:, \$\d+){2,}, (\$\d+)")
 
 
 def print_advice(advice: IndexAdvice) -> None:
@@ -47,14 +40,14 @@ def print_advice(advice: IndexAdvice) -> None:
         comment(f"Not measured: {suggestion.reason}.")
         for query in suggestion.queries[:_MOST_QUERIES]:
             change = advice.changes[query]
-            comment(f"  {_percent(change.share)} of the {of}: {_brief(change.sql)}")
+            comment(f"  {_percent(change.share)} of the {of}: {brief(change.sql)}")
         for step in suggestion.steps:
             comment(f"{step};")
     if advice.still_slow:
         _heading("Still slow:")
     for slow in advice.still_slow:
         comment(f"  {_percent(slow.share)} of what remains, as {slow.reason} ({slow.query})")
-        comment(f"    {_brief(slow.sql)}")
+        comment(f"    {brief(slow.sql)}")
     if advice.drops:
         _heading("Could be dropped. Replicas count their own scans, so look at each one's first:")
     for drop in advice.drops[:_MOST_DROPS]:
@@ -124,7 +117,7 @@ def _list_changes(changes: list[Change], of: str, helpers: Mapping[str, int]) ->
         if others := helpers.get(change.query, 1) - 1:
             effect += f", with {many(others, 'other index', 'other indexes')},"
         comment(f"  {effect} for {change.query}, which has {_percent(change.share)} of the {of}:")
-        comment(f"    {_brief(change.sql)}")
+        comment(f"    {brief(change.sql)}")
     if len(changes) > _MOST_QUERIES:
         comment(f"  and {len(changes) - _MOST_QUERIES:,} more, which --format json lists")
 
@@ -136,9 +129,3 @@ def _heading(text: str) -> None:
 
 def _percent(share: float) -> str:
     return f"{share:.1%}" if not 0 < share < 0.001 else "under 0.1%"
-
-
-def _brief(sql: str) -> str:
-    plain = _LITERAL_OR_NAME.sub(r"\1\2", " ".join(sql.split()))
-    plain = _SELECT_LIST.sub("SELECT ... FROM ", _LONG_LIST.sub(r"\1, ..., \2", plain))
-    return textwrap.shorten(_COLUMNS.sub(r"\1..., ", plain), _SQL_WIDTH, placeholder=" ...")
