@@ -42,7 +42,7 @@ def check_writable(problem: VerifyProblem) -> None:
 
 @scorer(
     name="postgres-verify",
-    version="2",
+    version="3",
     pack=VerifyProblem.packer(),
     fingerprint=check_writable,
     target=target_of,
