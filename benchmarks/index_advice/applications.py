@@ -2,6 +2,7 @@
 
     python -m benchmarks.index_advice.applications
         [helpdesk] [deliveries] [marketplace] [builds] [forum] [clinic]
+        [published.pretalx] [published.hyperkitty]
 
 The advice comes from the command, and psql applies its output. Each set is run on a fresh copy of
 the database, with other values than the advisor saw. Set PEER to another build's `unseat` program
@@ -22,7 +23,10 @@ from support.fleet import Fleet
 from support.servers import PostgresServer, RedisServer
 from support.targets import run
 
-APPLICATIONS = ("helpdesk", "deliveries", "marketplace", "builds", "forum", "clinic")
+APPLICATIONS = (
+    *("helpdesk", "deliveries", "marketplace", "builds", "forum", "clinic"),
+    *("published.pretalx", "published.hyperkitty"),
+)
 SETTINGS = {
     "shared_preload_libraries": "pg_stat_statements",
     "logging_collector": "on",
@@ -109,7 +113,7 @@ class Application:
         figures = Figures(*run(url, TOTALS)[0])
         self._postgres.drop_database(url)
         print(
-            f"{self.name:12}{label:38}{count - had:3} indexes{(size - before) / 1e6:6.1f} MB"
+            f"{self.name:22}{label:38}{count - had:3} indexes{(size - before) / 1e6:6.1f} MB"
             f"{figures.buffers:10,} buffers{figures.milliseconds:8,.0f} ms"
             f"{figures.wal_records:7,} WAL records",
             flush=True,
@@ -141,7 +145,7 @@ def targets(app):
     for label, more in (("alone", []), ("with a log and a clone", in_full)):
         done = app.advise(url, export, "--fail-if-gain", "20%", *more)
         both = app.replay(f"reference + {label}", f"{app.reference}\n{done.stdout}")
-        print(f"{'':12}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
+        print(f"{'':22}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
         yield both.buffers <= reference.buffers
         yield both.wal_records <= 1.15 * reference.wal_records
         yield done.returncode == 0

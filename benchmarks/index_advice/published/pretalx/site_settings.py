@@ -1,0 +1,41 @@
+"""pretalx's own settings, with the given database and nothing else outside the process."""
+
+import os
+import tempfile
+from urllib.parse import urlsplit
+
+# pretalx reads these as it is imported. The folder is removed when the process ends.
+FILES = tempfile.TemporaryDirectory()
+_url = urlsplit(os.environ["DATABASE_URL"])
+os.environ.update(
+    PRETALX_DATA_DIR=FILES.name,
+    PRETALX_DEBUG="False",
+    PRETALX_CONFIG_FILE=os.devnull,
+    PRETALX_FILESYSTEM_STATIC=FILES.name,
+    PRETALX_NO_INITIAL_LOG="1",
+    PRETALX_SITE_URL="http://testserver",
+    PRETALX_DB_TYPE="postgresql",
+    PRETALX_DB_NAME=_url.path[1:],
+    PRETALX_DB_USER=_url.username,
+    PRETALX_DB_PASS=_url.password or "",
+    PRETALX_DB_HOST=_url.hostname,
+    PRETALX_DB_PORT=str(_url.port),
+)
+
+from pretalx.settings import *  # noqa: E402, F403
+
+SECRET_KEY = "only for the benchmark"
+EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+# No front end is built, and tasks run in the process on purpose.
+VITE_IGNORE = True
+SILENCED_SYSTEM_CHECKS = ["pretalx.W001"]
+LOGGING = {
+    "version": 1,
+    "handlers": {"console": {"class": "logging.StreamHandler", "level": "ERROR"}},
+    "root": {"handlers": ["console"]},
+}
