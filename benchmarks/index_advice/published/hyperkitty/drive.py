@@ -1,6 +1,7 @@
 """Uses HyperKitty as its readers, Mailman and cron do. The one argument is the seed."""
 
 import datetime as dt
+import gc
 import importlib
 import io
 import json
@@ -297,6 +298,8 @@ if __name__ == "__main__":
     importlib.import_module("secrets").choice = random.Random(seed).choice
     with time_machine.travel(history.NOW, tick=False) as clock:
         traffic = Traffic(seed, clock)
+        # Or every full collection would walk the whole history.
+        gc.freeze()
         calls = [action for action, count in CALLS.items() for _ in range(count)]
         traffic.chance.shuffle(calls)
         for action in calls:
