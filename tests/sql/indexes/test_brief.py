@@ -15,8 +15,17 @@ JOINS = " ".join(f"JOIN table_{n} ON (table_{n}.id = t.id)" for n in range(9))
         (f'SELECT {COLUMNS} FROM "t" WHERE "A" = \'"b"\'', 'SELECT ... FROM t WHERE "A" = \'"b"\''),
         (
             f"SELECT {COLUMNS}, (SELECT 1 FROM u WHERE b) FROM t WHERE c",
-            "SELECT ... FROM t WHERE c",
+            "SELECT ... (SELECT 1 FROM u WHERE b) FROM t WHERE c",
         ),
+        (f"SELECT (SELECT 1 FROM t {JOINS} WHERE b) FROM t WHERE c", "SELECT ... FROM t WHERE c"),
+        (f"SELECT DISTINCT {COLUMNS} FROM t", "SELECT DISTINCT ... FROM t"),
+        (
+            f"SELECT DISTINCT ON (a, f(b)) {COLUMNS} FROM t",
+            "SELECT DISTINCT ON (a, f(b)) ... FROM t",
+        ),
+        ('SELECT "order", "a" FROM"t"WHERE b', 'SELECT "order", a FROM"t"WHERE b'),
+        ("SELECT a IN ($1,$2,$3,$4)", "SELECT a IN ($1, ..., $4)"),
+        ("SELECT a IN ($1::int, $2::int, $3::int, $4::int)", "SELECT a IN ($1::int, ..., $4::int)"),
         (f"SELECT {COLUMNS}, a IS DISTINCT FROM b FROM t", "SELECT ... FROM t"),
         (f"SELECT {COLUMNS}, extract(day FROM a) FROM t", "SELECT ... FROM t"),
         (f"SELECT (SELECT {COLUMNS}), trim(a FROM b)", None),

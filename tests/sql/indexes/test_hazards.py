@@ -29,6 +29,9 @@ SCHEMA = """
     CREATE TABLE names AS SELECT g::text AS name, pad FROM n;
     CREATE TABLE links AS SELECT repeat(pad, CASE g WHEN 7 THEN 20 ELSE 1 END) AS url,
                                  repeat(pad, CASE g WHEN 7 THEN 999 ELSE 1 END) AS packed FROM n;
+    CREATE TABLE blobs AS SELECT url::bytea AS long, md5(url)::bytea AS short FROM links;
+    CREATE TABLE titles AS SELECT url AS title FROM links;
+    CREATE TABLE pages AS SELECT url::varchar(660) FROM links;
     CREATE FUNCTION to_date(text) RETURNS date IMMUTABLE LANGUAGE plpgsql
         AS 'BEGIN RETURN make_date($1::int, 1, 1); END';
     CREATE TABLE new (id int); CREATE INDEX for_later ON new (id);
@@ -64,6 +67,10 @@ QUERIES = {
     "name": "SELECT * FROM names WHERE name = '5'",
     "url": "SELECT * FROM links WHERE url = '5'",
     "packed": "SELECT * FROM links WHERE packed = '5'",
+    "long_blob": "SELECT * FROM blobs WHERE long = '5'",
+    "short_blob": "SELECT * FROM blobs WHERE short = '5'",
+    "title": "SELECT * FROM titles ORDER BY title LIMIT 5",
+    "page": "SELECT * FROM pages WHERE lower(url) = '5'",
     "nested": "SELECT * FROM (SELECT names.name AS names_name, names.pad AS names_pad FROM names "
     "WHERE name IN ($1, $2, $3, $4, $5)) AS found",
     "year": "SELECT * FROM years WHERE c = 5",
@@ -108,6 +115,39 @@ def test_one_long_value_rules_a_btree_out_though_it_is_stored_in_its_row(advice,
     assert advised == ["links USING hash (packed)", "links USING hash (url)"]
 
 
+def test_bytes_are_as_long_as_text(advice):
+    warnings = {index.statement.partition(" ON ")[2]: index.warnings for index in advice.details}
+    assert warnings["blobs USING hash (long)"] == [] and "blobs (long)" not in warnings
+    assert "2,700 bytes" in warnings["blobs (short)"][0]
+
+
+def test_a_long_value_is_no_risk_where_its_type_limits_it(advice):
+    [index] = [index for index in advice.details if index.table == "pages"]
+    assert "(lower(" in index.statement and index.warnings == []
+
+
+def test_a_sort_by_long_text_is_told_why_it_gets_no_index(advice):
+    assert "title can be too long" in advice.skipped_indexes["CREATE INDEX ON titles (title)"]
+
+
+def test_only_the_columns_that_a_role_cannot_read_are_taken_for_long(url, aim_at):
+    assert long_columns_under(url, aim_at, "(name) ON names") == {"pad"}
+
+
+def test_partitions_are_sampled_through_their_parent_if_only_it_is_granted(url, aim_at):
+    assert long_columns_under(url, aim_at, "ON kinds") == {"note"}
+
+
+def long_columns_under(url, aim_at, grant):
+    table = grant.split()[-1]
+    role = f"reads_{table}_{url.rpartition('/')[2]}"
+    run(url, f"CREATE ROLE {role} LOGIN", f"GRANT SELECT {grant} TO {role}")
+    aim_at(url.replace("postgres@", f"{role}@"))
+    with transaction("main", 30) as session:
+        catalog = TableCatalog(session)
+        return catalog.long_columns(catalog.find(table))
+
+
 def test_an_expression_that_the_rows_break_is_left_out_with_the_reason(advice):
     reasons = " ".join(advice.skipped_indexes.values())
     assert "division by zero" in reasons and "invalid input syntax" in reasons
@@ -131,6 +171,10 @@ def test_an_index_that_a_later_row_may_break_has_a_warning(advice):
     [
         ("names (lower(name))", ["lower(name)"], []),
         ("names (lower(left(name, 9)))", [], []),
+        ("names (lower(left(name, 3000)))", ['lower("left"(name, 3000))'], []),
+        ("names (lower(left(name, -1)))", ['lower("left"(name, -1))'], []),
+        ("names ((name::varchar(3000)))", ["CAST(name AS varchar(3000))"], []),
+        ("names ((name::varchar(30)))", [], []),
         ("names (length(name))", [], []),
         ("wide (lower(a))", [], []),
         ("names (number(name))", [], ["number(name)"]),
@@ -182,7 +226,7 @@ def test_a_query_is_shown_with_its_literals_and_conditions(advice, fleet, capsys
     tail = """FROM wide WHERE pad <> '{"t": 5}' AND 0 NOT IN (1.5, 2.5, 3.5, 4.5, 5)"""
     with fleet.connect() as client:
         print_advice(tune_indexes(client, Query("q", f"SELECT {columns}(SELECT 1) {tail}")))
-    assert f"SELECT ... {tail}" in capsys.readouterr().out
+    assert f"SELECT ... (SELECT 1) {tail}" in capsys.readouterr().out
 
 
 def test_a_trial_that_runs_out_of_time_is_no_proof_of_safety(url, aim_at):

@@ -77,6 +77,14 @@ def test_a_twin_of_modest_gain_goes_where_a_third_index_does_most_of_the_work(
     assert shapes(found) == [f"{table} (a, b)", f"{table} (a, c)"]
 
 
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+def test_a_costly_query_does_not_excuse_a_cheap_ones_loss_of_its_twin(client, verify_db):
+    calls = {"a = 9 AND b < 850": 1000, "a = 7 ORDER BY b LIMIT 5": 300}
+    calls["a = 7 AND b < 500 AND NOT live"] = 1000
+    queries = [Query(w, f"SELECT * FROM keyed WHERE {w}", n) for w, n in calls.items()]
+    assert "keyed (a, b)" in shapes(tune_indexes(client, queries, verify_db=verify_db))
+
+
 def test_a_wide_twin_need_save_no_more_than_a_narrow_one(client):
     whole = Query("whole", "SELECT * FROM runs WHERE k = 7", 1000)
     covered = Query("covered", "SELECT w, x, y, z FROM runs WHERE k = 9 AND live", 10000)

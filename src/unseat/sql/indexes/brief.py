@@ -5,50 +5,84 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from unseat.sql.workload.statements import tokens
+from unseat.sql.workload.statements import qualified, tokens
 
 _WIDTH = 160
 #: What is kept of the part before WHERE, however long the conditions are.
 _LEAST_BEFORE_WHERE = 60
 _LONGEST_SELECT_LIST = 40
-_PLAIN_NAME = re.compile(r'^"([a-z_][a-z0-9_]*)"$')
-_LONG_LIST = re.compile(r"(\$\d+)(?:, \$\d+){2,}, (\$\d+)")
+_LONG_LIST = re.compile(r"(\$\d+(?:::\w+)?)(?:, ?\$\d+(?:::\w+)?){2,}, ?(\$\d+)")
+
+
+class _Word(NamedTuple):
+    kind: str
+    #: With any space before it.
+    text: str
+    #: In parentheses. An opening one is inside, and a closing one outside.
+    depth: int
 
 
 def brief(sql: str) -> str:
-    words = _without_select_lists(list(_words(sql)))
-    wheres = [(depth, at) for at, (name, _, depth) in enumerate(words) if name == "WHERE"]
-    _, outermost = min(wheres, default=(0, len(words)))
-    head, tail = (
-        _LONG_LIST.sub(r"\1, ..., \2", "".join(text for _, text, _ in part))
-        for part in (words[:outermost], words[outermost:])
-    )
+    words = list(_words(sql))
+    head, tail = _around_where(_without_select_lists(words, keeps_subqueries=True))
+    if len(head + tail) > _WIDTH:
+        head, tail = _around_where(_without_select_lists(words, keeps_subqueries=False))
     head = textwrap.shorten(head, max(_LEAST_BEFORE_WHERE, _WIDTH - len(tail)), placeholder=" ...")
     return textwrap.shorten(head + tail, _WIDTH, placeholder=" ...")
 
 
-def _words(sql: str) -> Iterator[tuple[str, str, int]]:
-    """Each token's kind, its text with any space before it, and its depth in parentheses."""
+def _words(sql: str) -> Iterator[_Word]:
     depth = end = 0
     for token in tokens(sql):
-        text = _PLAIN_NAME.sub(r"\1", sql[token.start : token.end + 1])
+        text = sql[token.start : token.end + 1]
+        is_joined = sql[token.start - 1 : token.start].isalnum() or (
+            sql[token.end + 1 : token.end + 2].isalnum()
+        )
+        if text.startswith('"') and not is_joined and qualified(text[1:-1]) == text[1:-1]:
+            text = text[1:-1]
         depth += (text == "(") - (text == ")")
-        yield token.name, " " * (token.start > end) + text, depth
+        yield _Word(token.name, " " * (token.start > end) + text, depth)
         end = token.end + 1
 
 
-def _without_select_lists(words: list[tuple[str, str, int]]) -> list[tuple[str, str, int]]:
+def _around_where(words: list[_Word]) -> tuple[str, str]:
+    """The text before the outermost WHERE, and the rest."""
+    wheres = [(word.depth, at) for at, word in enumerate(words) if word.kind == "WHERE"]
+    _, outermost = min(wheres, default=(0, len(words)))
+    head, tail = (
+        _LONG_LIST.sub(r"\1, ..., \2", "".join(word.text for word in part))
+        for part in (words[:outermost], words[outermost:])
+    )
+    return head, tail
+
+
+def _without_select_lists(words: list[_Word], keeps_subqueries: bool) -> list[_Word]:
     """An ORM lists every column."""
-    kept: list[tuple[str, str, int]] = []
+    kept: list[_Word] = []
     starts: dict[int, int] = {}  # by depth, where the list that is being read begins
-    for name, text, depth in words:
+    for word in words:
+        kind, _, depth = word
         starts = {level: start for level, start in starts.items() if level <= depth}
-        if name == "FROM" and depth in starts and kept[-1][0] != "DISTINCT":
-            start = starts.pop(depth)
-            if sum(len(text) for _, text, _ in kept[start:]) > _LONGEST_SELECT_LIST:
-                kept[start:] = [("", " ...", depth)]
-        kept.append((name, text, depth))
-        if name == "SELECT":
+        if kind == "FROM" and depth in starts and kept[-1].kind != "DISTINCT":
+            listed = kept[(start := starts.pop(depth)) :]
+            if sum(len(item.text) for item in listed) > _LONGEST_SELECT_LIST:
+                subqueries = _subqueries(listed) if keeps_subqueries else ()
+                kept[start:] = [_Word("", " ...", depth), *subqueries]
+        kept.append(word)
+        first = kept[starts[depth]].kind if depth in starts else None
+        if kind == "SELECT" or first == "DISTINCT" or (first == "ON" and word.text.strip() == ")"):
             starts[depth] = len(kept)
     return kept
+
+
+def _subqueries(listed: list[_Word]) -> Iterator[_Word]:
+    inside = 0  # the depth of the subquery that is being read
+    for word in listed:
+        if not inside and word.kind == "SELECT":
+            inside = word.depth
+            yield word._replace(text=f" ({word.text.strip()}")
+        elif inside:
+            yield word
+            inside = inside if word.depth >= inside else 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from unseat.sql.indexes.definitions import ParsedIndex
@@ -42,7 +42,8 @@ _COLUMNS = """
            coalesce(null_frac, 0), coalesce(avg_width, 0), coalesce(correlation, 0),
            CASE WHEN most_common_freqs[1] >= 0.5 THEN (most_common_vals::text::text[])[1] END,
            CASE WHEN typcategory = 'S' THEN greatest(atttypmod - 4, typtypmod - 4, 0) ELSE 0 END,
-           coalesce(most_common_freqs[1], 0) * %(rows)s
+           coalesce(most_common_freqs[1], 0) * %(rows)s,
+           has_column_privilege(%(table)s::oid, a.attname, 'SELECT')
     FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
     LEFT JOIN pg_stats s ON (schemaname, tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
                         AND NOT inherited
@@ -73,6 +74,7 @@ class Column(NamedTuple):
     limit: int
     #: How many rows have its commonest value.
     most_repeats: float
+    is_readable: bool
 
 
 @dataclass
@@ -152,12 +154,18 @@ class TableCatalog:
         return is_tiny(sum(leaf.pages for leaf in leaves), leaves[0].rows)
 
     def columns(self, table: Table) -> dict[str, Column]:
-        leaf = self.leaves(table)[0]
-        if leaf.oid not in self._columns:
+        if table.oid not in self._columns:
+            leaf = self.leaves(table)[0]
             place = {"oid": leaf.oid, "schema": leaf.schema, "name": leaf.name, "rows": leaf.rows}
-            found = self._session.ask(_COLUMNS, place)
-            self._columns[leaf.oid] = {name: Column(*rest) for name, *rest in found}
-        return self._columns[leaf.oid]
+            found = self._session.ask(_COLUMNS, place | {"table": table.oid})
+            self._columns[table.oid] = {name: Column(*rest) for name, *rest in found}
+        return self._columns[table.oid]
+
+    def readable_parts(self, table: Table) -> list[Table]:
+        """A grant on a partitioned table is none on its partitions, and one may be new since."""
+        leaves = self.leaves(table)
+        whole = replace(table, pages=sum(leaf.pages for leaf in leaves))
+        return [leaf for leaf in leaves if leaf.is_readable] or [whole]
 
     def long_columns(self, table: Table) -> set[str]:
         """The columns whose values may be too long for a btree, which would fail an insert."""
@@ -168,22 +176,24 @@ class TableCatalog:
                 for name, column in unbounded.items()
                 if column.width > _LONG_ON_AVERAGE
                 or column.limit > _LONG_LIMIT
+                or not column.is_readable
                 or not (
                     column.is_text or (table.column_types[name] == "bytea" and column.width < 70)
                 )
             }
-            texts = sorted(name for name in unbounded.keys() - long if unbounded[name].is_text)
-            if texts:
+            if texts := sorted(unbounded.keys() - long):
                 is_explained = any(unbounded[name].limit <= _LONG_LIMIT for name in long)
-                long |= self._found_long(self.leaves(table), texts, is_explained=is_explained)
+                long |= self._found_long(table, texts, is_explained=is_explained)
             self._long[table.oid] = long
         return self._long[table.oid]
 
-    def _found_long(self, leaves: list[Table], texts: list[str], is_explained: bool) -> set[str]:
+    def _found_long(self, table: Table, texts: list[str], is_explained: bool) -> set[str]:
         """Statistics leave long values out, so look at the lengths in a sample of the pages."""
-        lengths = ", ".join(f"max(octet_length({qualified(name)}::text))" for name in texts)
+        columns, leaves = self.columns(table), self.leaves(table)
+        values = (qualified(name) + "::text" * columns[name].is_text for name in texts)
+        lengths = ", ".join(f"max(octet_length({value}))" for value in values)
         try:
-            rows = self._session.run(on_a_sample(leaves, lengths))
+            rows = self._session.run(on_a_sample(self.readable_parts(table), lengths))
         except Rejected:
             return set(texts)
         by_name = {name: max(row[at] or 0 for row in rows) for at, name in enumerate(texts)}
@@ -205,7 +215,6 @@ def on_a_sample(leaves: list[Table], aggregates: str, where: str = "true", share
 
     Small partitions get their share first, as one often holds the rows that are unlike the rest.
     """
-    leaves = [leaf for leaf in leaves if leaf.is_readable] or leaves  # one may be new since GRANT
     selects, room = [], share * _SAMPLED_PAGES
     for at, leaf in enumerate(sorted(leaves, key=lambda leaf: leaf.pages)):
         pages = min(leaf.pages, room / (len(leaves) - at))

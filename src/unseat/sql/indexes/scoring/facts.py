@@ -138,7 +138,7 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         columns, long = catalog.columns(table), index.stored & catalog.long_columns(table)
         facts.long_columns = sorted(long | too_long_together(index, columns))
         texts = (name for name in sorted(index.stored - long) if name in columns)
-        facts.unlimited = [n for n in texts if columns[n].is_text and not columns[n].is_bounded]
+        facts.unlimited = [n for n in texts if not columns[n].is_bounded]
     # Partitions may each have an index that their parent lacks.
     leaves = catalog.leaves(table)
     uniform = {

@@ -103,12 +103,18 @@ def _is_cut_short(node: Any) -> bool:
     if isinstance(node, ast.FuncCall):
         name, count = node.funcname[-1].sval, len(node.args or ())  # type: ignore[index]
         is_part = name in ("left", "right") or (name.startswith("substr") and count == 3)
-        return is_part or name == "md5" or name.endswith("length")
+        return (is_part and _is_few(node.args[-1])) or name == "md5" or name.endswith("length")  # type: ignore[index]
     if isinstance(node, ast.A_Expr) and node.kind != enums.A_Expr_Kind.AEXPR_NULLIF:
         return node.name[-1].sval in _COMPARISONS  # type: ignore[index]
     if isinstance(node, ast.NullTest):
         return True
-    return isinstance(node, ast.TypeCast) and bool(node.typeName and node.typeName.typmods)
+    limits = node.typeName.typmods if isinstance(node, ast.TypeCast) and node.typeName else None
+    return bool(limits and _is_few(limits[0]))
+
+
+def _is_few(count: Any) -> bool:
+    value = getattr(count, "val", None)
+    return isinstance(value, ast.Integer) and 0 <= (value.ival or 0) <= _MOST_CHARACTERS
 
 
 class ExpressionTrials:
@@ -122,25 +128,25 @@ class ExpressionTrials:
 
     def long_expressions(self, index: ParsedIndex, table: Table, has_own_calls: bool) -> list[str]:
         """Raises Rejected if one fails for a row that the index would hold."""
-        long, leaves = [], self._catalog.leaves(table)
+        long, leaves = [], self._catalog.readable_parts(table)
         share = _SAMPLE_FOR_OWN_FUNCTIONS if has_own_calls else 1
-        for expression in (RawStream()(node) for node in index.expressions):
+        for node in index.expressions:
+            expression = RawStream()(node)
+            most = LONG_BYTES if self._holds_unbounded(node, table) else 4 * _MOST_CHARACTERS
             length = f"max(octet_length(({expression})::text))"
             found = self._run(on_a_sample(leaves, length, share=share))
-            if index.predicate and (isinstance(found, Rejected) or found > LONG_BYTES):
+            if index.predicate and (isinstance(found, Rejected) or found > most):
                 found = self._run(on_a_sample(leaves, length, index.predicate, share))
             if isinstance(found, Rejected):
                 raise found
-            if found > LONG_BYTES:
+            if found > most:
                 long.append(expression)
         return long
 
     def unlimited(self, index: ParsedIndex, table: Table) -> Iterator[str]:
         """Its expressions whose values grow with a column of no fixed length."""
-        columns = self._catalog.columns(table)
-        growing = {name for name, column in columns.items() if not column.is_bounded}
         for node in index.expressions:
-            if growing & _held_whole(node):
+            if self._holds_unbounded(node, table):
                 expression = RawStream()(node)
                 select = f"SELECT {expression} FROM {qualified(table.schema, table.name)}"
                 if select not in self._grows:
@@ -158,6 +164,10 @@ class ExpressionTrials:
                 [(self._is_own[name],)] = self._session.ask(_IS_OWN, [name])
             if self._is_own[name]:
                 yield RawStream()(call)
+
+    def _holds_unbounded(self, expression: Any, table: Table) -> bool:
+        columns = self._catalog.columns(table)
+        return any(not columns[n].is_bounded for n in _held_whole(expression) & columns.keys())
 
     def _run(self, select: str) -> int | Rejected:
         if select not in self._longest:

@@ -152,6 +152,10 @@ class _Patterns:
             yield from self.btrees(Scan(scan.table), arm, ())
         for conditions in (scan.filter, *scan.filter.arms):
             yield from self._other_methods(conditions)
+        # These are ruled out later, which tells the user why the query stays slow.
+        for key in (*scan.filter.ranges, *(key for order in scan.orders for key, _ in order[:1])):
+            if self._is_long(key) and not key.is_expression:
+                yield IndexCandidate(self._table.root, (key.sql,))
         for key in (*scan.filter.equal, *scan.filter.ranges, *scan.joins):
             is_plain = not key.is_expression and self._fitting([key])
             if is_plain and self._columns[key.columns[0]].null_share > 0.5:

@@ -63,7 +63,8 @@ class Simplifier:
             own, after = [*users[pair[0]], *users[pair[1]]], chosen - {*pair} | {index}
             is_close = all(
                 costs.cost(best - {*pair} | {index}, users[twin])
-                <= costs.cost(best, users[twin]) + self._margin(best, {*pair}, users[twin])
+                <= costs.cost(best, users[twin])
+                + self._margin(best, best - {*pair} | {index}, {*pair}, users[twin])
                 for twin in pair
             )
             is_free = touched.isdisjoint(own) and self._fits(after)
@@ -97,7 +98,7 @@ class Simplifier:
             least = min(share * before, enough * remaining)
             price = pricing.price(index, remaining, least)
             if chosen < best and twins[index] & chosen:
-                price = max(price, self._margin(best, twins[index], users[index]))
+                price = max(price, self._margin(best, chosen, twins[index], users[index]))
             kept = sum(pricing.price(other, remaining, least) for other in chosen - best)
             reads = costs.cost(chosen, users[index]) - before
             return reads + pricing.upkeep(chosen) - pricing.upkeep(best) + kept - price
@@ -114,16 +115,19 @@ class Simplifier:
                     chosen = after
         return chosen
 
-    def _margin(self, best: IndexSet, twins: set[str], queries: list[str]) -> float:
-        """How much more the queries may cost with one index in place of `twins`."""
+    def _margin(
+        self, best: IndexSet, after: IndexSet, twins: set[str], queries: list[str]
+    ) -> float:
+        """How much more the queries may cost `after` one index takes the place of `twins`."""
         costs, margin = self._costs, 0.0
         for query in queries:
             now, without = costs.outcome(query, best), costs.outcome(query, best - twins)
-            most = self._twins_share * costs.cost(best, [query])
-            if len(without.full_scans) > len(now.full_scans) or not have_same_keys(twins):
-                saved = costs.cost(best - twins, [query]) - costs.cost(best, [query])
-                most = min(most, _MOST_LOST_WITH_A_TWIN * max(0, saved))
-            margin += most
+            cost = costs.cost(best, [query])
+            allowed = _MOST_LOST_WITH_A_TWIN * max(0, costs.cost(best - twins, [query]) - cost)
+            if have_same_keys(twins) and len(without.full_scans) <= len(now.full_scans):
+                # Only its own loss, or a costly query would excuse a cheap one's collapse.
+                allowed += max(0, costs.cost(after, [query]) - cost)
+            margin += min(allowed, self._twins_share * cost)
         return margin
 
     def _fits(self, chosen: IndexSet) -> bool:
