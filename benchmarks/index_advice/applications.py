@@ -64,7 +64,9 @@ class Application:
     def __init__(self, name, postgres, redis, folder):
         self.name, self._postgres, self._redis, self._folder = name, postgres, redis, folder
         self._module = importlib.import_module(f"benchmarks.index_advice.{name}")
-        self.reference = "".join(f"CREATE INDEX ON {i};" for i in self._module.REFERENCE)
+        statements = [f"CREATE INDEX ON {index};" for index in self._module.REFERENCE]
+        self.reference = "".join(statements)
+        self.without_hashes = "".join(sql for sql in statements if "USING hash" not in sql)
         self._template = postgres.create_database()
         self._module.create(self._template)
         extensions = "CREATE EXTENSION hypopg; CREATE EXTENSION pg_stat_statements"
@@ -128,6 +130,8 @@ class Application:
 def targets(app):
     app.replay("none", "")
     reference = app.replay("reference", app.reference)
+    if app.without_hashes != app.reference:  # no target: it shows what they are worth
+        app.replay("reference without its hash indexes", app.without_hashes)
 
     url, clone, export, log = app.record()
     in_full = ["--samples", log, "--verify-db", clone]

@@ -1,5 +1,6 @@
 """What there is to know about an index before any query is planned with it."""
 
+import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
@@ -18,6 +19,8 @@ from unseat.sql.workload.statements import qualified
 
 # hypopg has room for about 2,800 indexes.
 _SIZED_AT_ONCE = 500
+_FOLDS = re.compile(r"(?:upper|lower)\((?:CAST\((.+) AS text\)|(.+))\)")
+_NEARLY_ALL = 0.9
 
 
 @dataclass
@@ -44,6 +47,8 @@ class IndexFacts:
     #: An existing unique index that starts with it. Having no duplicates to merge, that one can
     #: be far larger than its prefix.
     narrows: str | None = None
+    #: An existing unique index with all of whose keys it starts.
+    widens: str | None = None
     #: An existing index with the same first key.
     overlaps: str | None = None
     #: The columns and expressions that may be too long for an entry, and those that may fail.
@@ -53,6 +58,8 @@ class IndexFacts:
     unlimited: list[str] = field(default_factory=list)
     #: Whether it is a hash index in which one value has very many rows.
     is_crowded: bool = False
+    #: Whether its first key is a column of distinct values, put in upper or lower case.
+    folds_a_unique_column: bool = False
 
     @property
     def is_ruled_out(self) -> bool:
@@ -134,6 +141,12 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         }
         facts.is_sparse = not common.issuperset(index.predicate.split(" AND "))
     facts.is_crowded = is_crowded(index, catalog.columns(table))
+    if folded := _FOLDS.fullmatch(index.keys[0][0]):
+        facts.folds_a_unique_column = any(
+            column.distinct >= _NEARLY_ALL * (1 - column.null_share) * facts.rows
+            for name, column in catalog.columns(table).items()
+            if qualified(name) in folded.groups()
+        )
     if index.method == "btree":
         columns, long = catalog.columns(table), index.stored & catalog.long_columns(table)
         facts.long_columns = sorted(long | too_long_together(index, columns))
@@ -152,7 +165,7 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
 
 
 def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, str]:
-    """The existing index that it `repeats`, `narrows` or `overlaps`, by those words.
+    """The existing index that it `repeats`, `narrows`, `widens` or `overlaps`, by those words.
 
     A leading column that is `uniform`, with one value in every row, does not set it apart.
     """
@@ -171,6 +184,9 @@ def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, s
         if index.is_covered_by(existing):
             is_prefix = existing.is_unique and len(index.keys) < len(existing.keys)
             found["narrows" if is_prefix else "repeats"] = name
+        is_key = existing.is_unique and not existing.predicate
+        if is_key and existing.keys == index.keys[: len(existing.keys)]:
+            found["widens"] = name
     return found
 
 

@@ -19,6 +19,8 @@ NOTICEABLE = 5e-4
 #: look up to 6% cheaper than a real one. An estimate must be clearer still to slow a write.
 _CLEAR_SAVING = 0.1
 _CLEAR_SAVING_IF_WRITTEN = 0.3
+#: Covering a unique key halves a look-up's estimate, but saves it one buffer in four at best.
+_CLEAR_SAVING_OVER_A_KEY = 0.6
 _CAUTION = 1.5
 #: A whole set that is estimated to save less than this may as well cost more.
 _ESTIMATES_ERROR = 0.05
@@ -51,18 +53,23 @@ class Pricing:
         return self.costs.cost(chosen) + self.upkeep(chosen)
 
     def redundant(self) -> set[str]:
-        """Indexes that start like an existing one, and have not shown that they do more."""
-        facts = self.costs.facts
-        return {name for name in facts if facts[name].overlaps and not self._is_proven(name)}
+        """Indexes that start like a simpler or existing one, and have not shown to do more."""
+        return {
+            name
+            for name, facts in self.costs.facts.items()
+            if (facts.overlaps and not self._is_proven(name))
+            # hypopg has no statistics for an expression, and expects 0.5% of the rows for a value.
+            or (facts.folds_a_unique_column and facts.width > 1 and not self.is_measured)
+        }
 
     def doubtful(self, chosen: IndexSet) -> IndexSet:
-        """Those of a set that only a build could vouch for, as it saves so little in all."""
+        """Those of a set that may do more harm than good, as it saves so little in all."""
         if self.total(chosen) <= (1 - _ESTIMATES_ERROR) * self.costs.cost(frozenset()):
             return frozenset()
         return frozenset(
             index
             for index, gain in self.costs.own_gains(chosen).items()
-            if not self._saves(index, _DECISIVE)
+            if not (self.is_measured or self._saves(index, _DECISIVE))
             or gain < _TIMES_ITS_WRITES * self._entry_cost * self.costs.writes.entries([index])
         )
 
@@ -74,6 +81,8 @@ class Pricing:
             return False  # it only looks cheaper, as hypopg has no statistics for it
         is_risky = self.costs.writes.is_written(facts.table) and not self.is_measured
         share = _CLEAR_SAVING_IF_WRITTEN if is_risky else _CLEAR_SAVING
+        if is_risky and facts.widens:
+            share = _CLEAR_SAVING_OVER_A_KEY
         if self._ends_a_scan(index) and not is_risky:
             return True
         return (self.is_measured or not facts.narrows) and self._saves(index, share)

@@ -13,7 +13,7 @@ from unseat.sql.indexes.search.twins import are_twins, have_same_keys
 #: it saves of the whole is noticeable.
 _LEAST_FOR_ITS_QUERIES = 0.05
 _LEAST_WITH_THE_SAME_FIRST_KEY = 0.5
-_NOTICEABLE_IF_WRITTEN = 5e-3
+_NOTICEABLE_IF_WRITTEN = 2e-3
 #: Twins stay apart only if their queries would cost this much more with one of them, or with
 #: their merge. hypopg makes each included column look dearer than it is.
 _LEAST_FOR_A_TWIN = 1.0

@@ -67,7 +67,8 @@ class MeasuredChoice:
         explore(costs, list(costs.candidates.items()), alone)
         built = partial(merges, max_width=None)  # the search passes over those that are not
         pricing = Pricing(costs, ENTRY_BUFFERS, is_measured=True)
-        return costs, Search(pricing, self._problem.budget, built).run()
+        chosen = Search(pricing, self._problem.budget, built).run()
+        return costs, costs.trimmed([chosen - pricing.doubtful(chosen)])[0]
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:
         costs = self._costs()
