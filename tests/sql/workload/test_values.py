@@ -33,7 +33,8 @@ VISITS = """
            CASE WHEN g % 100 = 0 THEN 'pending' ELSE 'done' END::varchar(9) AS state,
            'glad'::mood AS mood, md5(g::text)::uuid AS token, g % 7 * 1.5 AS price
     FROM generate_series(1, 5000) AS g;
-    ANALYZE visits"""
+    CREATE TABLE hinted AS SELECT s::varchar(20) FROM visits;
+    ANALYZE visits, hinted"""
 SHAPES = [
     "SELECT count(1) FROM t WHERE a = 1",
     "SELECT sum(CASE WHEN c = 1 THEN 1 ELSE 0 END) FROM t WHERE a = 2",
@@ -246,3 +247,26 @@ def test_binding_a_calls_values_gives_the_call_back(calls):
     again = {bind(query.sql, v).replace(" /*, ... */", "") for v in query.samples or [()]}
     assert query.calls == len(texts) and again <= set(texts)
     assert len(texts) > 20 or again == set(texts)
+
+
+@pytest.mark.parametrize(
+    ("index", "subject", "starts"),
+    [
+        ("(s)", "upper(s::text)", {True, False}),
+        ("(upper(s))", "upper(s::text)", {True, False}),
+        ("(upper(s) text_pattern_ops)", "upper(s::text)", {True}),
+        ("(upper(s) text_pattern_ops)", "s", {True, False}),
+        ("USING gin (to_tsvector('english', s))", "s", {True, False}),
+        ("(s text_pattern_ops)", "s", {True}),
+    ],
+)
+def test_only_an_index_that_could_serve_a_pattern_hints_at_its_form(
+    url, session, index, subject, starts
+):
+    run(url, f"CREATE INDEX hint ON hinted {index}")
+    try:
+        selects = bound(session, Query("q", f"SELECT * FROM hinted WHERE {subject} LIKE $1"))
+    finally:
+        session.ask("ROLLBACK TO unseat")
+        run(url, "DROP INDEX hint")
+    assert {"'%" not in select for select in selects} == starts

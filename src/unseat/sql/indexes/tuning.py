@@ -77,6 +77,7 @@ def tune_indexes(
         if "wait" in options:
             on_clone["wait"] = options["wait"]
         planned = [query for query in queries if query.name not in found.skipped]
+        log.info("Measuring the workload with real indexes. It can take minutes, on one worker.")
         candidate = {
             "indexes": rounds.shortlist,
             "reserves": rounds.reserves,

@@ -12,7 +12,7 @@ from pglast import ast
 from pglast.stream import RawStream
 
 from unseat.sql.target.catalog import TableCatalog
-from unseat.sql.target.conditions import column_names, find_all, without_casts
+from unseat.sql.target.conditions import column_names, find_all, match, without_casts
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.plannable import plannable
@@ -147,12 +147,8 @@ class _Drawing:
             drawn = column.several(length, chance) if length > 1 else [column.draw(*turns, chance)]
             return [self._through(comparison, value, texts) for value in drawn]
         if operator.lstrip("!") in ("~~", "~~*"):
-            methods = [
-                i.method
-                for i in comparison.table.indexes.values()
-                if comparison.column in i.columns
-            ]
-            is_prefix = not {"gin", "gist"} & set(methods) and (methods or turns[0] % 2 == 0)
+            methods = _methods_for_patterns(comparison)
+            is_prefix = not {"gin", "gist"} & methods and (methods or turns[0] % 2 == 0)
             if is_prefix and operator == "~~" and len(numbers) < 3:
                 value = self._through(comparison, column.draw(1, 2, chance), texts)
                 parts = [value[: max(3, len(value) // 2)].replace("\\", ""), "%"]
@@ -209,3 +205,19 @@ class _Drawing:
         if (table.oid, name) not in self._columns:
             self._columns[table.oid, name] = ColumnValues.read(self._session, table, name)
         return self._columns[table.oid, name]
+
+
+def _methods_for_patterns(comparison: ParameterUse) -> set[str]:
+    """Of the indexes that hint at the form of a LIKE's pattern.
+
+    One on `email` says nothing of `upper(email)`, nor does one that only finds equal values of it.
+    """
+    indexes = comparison.table.indexes.values()
+    if isinstance(without_casts(comparison.subject), ast.ColumnRef):
+        return {index.method for index in indexes if comparison.column in index.stored}
+    return {
+        index.method
+        for index in indexes
+        if any(options for *_, options in index.keys)  # an operator class or a collation
+        if any(match(comparison.subject, key) is not None for key in index.expressions)
+    }
