@@ -126,6 +126,24 @@ def test_a_long_value_is_no_risk_where_its_type_limits_it(advice):
     assert "(lower(" in index.statement and index.warnings == []
 
 
+@pytest.mark.parametrize(
+    ("keys", "fits"),
+    [
+        ("substr(url, 1, 600)", True),
+        ("left(url, 300), right(packed, 300)", True),
+        ("left(left(url, 600), 400), md5(packed)", True),
+        ("substr(url, 1, 500), substr(packed, 1, 500)", False),
+        ("(substr(url, 1, 500) || substr(packed, 1, 500))", False),
+        ("(url::varchar(400)), (packed::varchar(400))", False),
+    ],
+)
+def test_parts_of_long_values_must_fit_an_entry_together(url, aim_at, keys, fits):
+    aim_at(url)
+    with transaction("main", 30) as session:
+        [facts] = look_up(index_set(f"links ({keys})"), TableCatalog(session)).values()
+    assert (not facts.long_columns) == fits
+
+
 def test_a_sort_by_long_text_is_told_why_it_gets_no_index(advice):
     assert "title can be too long" in advice.skipped_indexes["CREATE INDEX ON titles (title)"]
 

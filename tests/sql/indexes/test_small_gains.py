@@ -12,7 +12,17 @@ SCHEMA = """
            repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
     CREATE TABLE mails AS SELECT g * 7919 % 30011 AS id, g AS sent, g % 20 AS list,
            repeat('p', 300) AS pad FROM generate_series(1, 30000) g;
-    ALTER TABLE mails ADD PRIMARY KEY (id)"""
+    CREATE TABLE archive AS TABLE mails;
+    ALTER TABLE mails ADD PRIMARY KEY (id);
+    CREATE TABLE repeats AS SELECT g AS id, daterange(date '2025-01-01' + g % 12, NULL) AS period,
+           CASE WHEN g % 25 = 0 THEN 'anonymous' ELSE 'u' || g END AS skewed,
+           'kind' || g % 20 AS unanalyzed, repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
+    ALTER TABLE repeats ALTER unanalyzed SET STATISTICS 0;
+    CREATE TABLE essays AS SELECT repeat(md5(g::text), 20) AS body FROM generate_series(1, 3000) g;
+    CREATE TABLE parts (email text, pad text) PARTITION BY HASH (pad);
+    CREATE TABLE part PARTITION OF parts FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+    INSERT INTO parts SELECT code, pad FROM users;
+    CREATE ROLE reads_parts LOGIN; GRANT SELECT ON parts TO reads_parts"""
 INSERT = "INSERT INTO mails VALUES (-1, 1, 1, '')"
 
 
@@ -21,12 +31,13 @@ def client(fleet, postgres, hypopg):
     url = postgres.create_database()
     run(url, SCHEMA, "VACUUM ANALYZE")
     clone = postgres.create_database(url)
-    fleet.worker(f"--target=main={url}", f"--target=clone={clone}", "--concurrency", 1)
+    targets = {"main": url, "clone": clone, "reader": url.replace("postgres@", "reads_parts@")}
+    fleet.worker(*(f"--target={name}={to}" for name, to in targets.items()), "--concurrency", 1)
     with fleet.connect() as client:
         yield client
 
 
-@pytest.mark.parametrize("key", ['upper("Email")', "lower(code)"])
+@pytest.mark.parametrize("key", ['upper("Email")', "lower(code)", "lower(trim(code))"])
 def test_a_unique_column_in_another_case_is_indexed_alone(client, key):
     query = Query("q", f"SELECT joined FROM users WHERE {key} = 'x'", 100)
     [index] = shapes(tune_indexes(client, query))
@@ -39,19 +50,51 @@ def test_a_column_of_repeated_values_in_another_case_keeps_its_second_key(client
     assert "lower" in index and index.endswith(", joined)")
 
 
+@pytest.mark.parametrize("column", ["period", "skewed", "unanalyzed"])
+def test_a_column_is_not_taken_for_unique_without_evidence(client, column):
+    query = Query("q", f"SELECT * FROM repeats ORDER BY lower({column}), id LIMIT 20", 100)
+    assert shapes(tune_indexes(client, query)) == [f"repeats ((lower({column})), id)"]
+
+
+def test_the_start_of_a_long_value_can_be_indexed(client):
+    query = Query("q", "SELECT * FROM essays ORDER BY left(body, 20) LIMIT 5", 100)
+    [index] = tune_indexes(client, query).indexes
+    assert "body, 20" in index
+
+
+def test_an_expression_on_partitions_that_the_role_cannot_read_is_suggested(client):
+    query = Query("q", "SELECT * FROM parts WHERE lower(email) = 'x'", 100)
+    [suggestion] = tune_indexes(client, query, target="reader").suggestions
+    assert "lower(email)" in suggestion.statement and "each partition" in suggestion.reason
+
+
 @pytest.mark.parametrize(("where", "is_advised"), [("id = 7", False), ("id < 2000", True)])
 def test_a_written_tables_key_is_covered_only_for_more_than_a_look_up(client, where, is_advised):
     read = Query("read", f"SELECT sent FROM mails WHERE {where}", 10000)
     found = tune_indexes(client, [read, Query("write", INSERT)])
     assert bool(found.indexes) == is_advised
+    assert ["unique key" in suggestion.reason for suggestion in found.suggestions] == [True] * (
+        not is_advised
+    )
 
 
-@pytest.mark.parametrize(("inserts", "is_advised"), [(100, True), (1000, False)])
-def test_a_small_measured_gain_must_repay_its_writes_several_times(client, inserts, is_advised):
-    workload = [
+def small_gain(inserts):
+    return [
         Query("beyond help", "SELECT * FROM mails", 300),
         Query("read", "SELECT * FROM mails WHERE sent = 7", 10),
         Query("write", INSERT, inserts),
     ]
-    found = tune_indexes(client, workload, verify_db="clone")
+
+
+@pytest.mark.parametrize(("inserts", "is_advised"), [(100, True), (1000, False)])
+def test_a_small_measured_gain_must_repay_its_writes_several_times(client, inserts, is_advised):
+    found = tune_indexes(client, small_gain(inserts), verify_db="clone")
     assert shapes(found) == ["mails (sent)"] * is_advised
+    reason = found.skipped_indexes.get("CREATE INDEX ON mails (sent)", "")
+    assert ("five times" in reason) != is_advised
+
+
+def test_the_room_of_a_doubtful_index_goes_to_another(client):
+    other = Query("other", "SELECT * FROM archive WHERE sent = 7", 4)
+    found = tune_indexes(client, [*small_gain(1000), other], budget="1MB", verify_db="clone")
+    assert shapes(found) == ["archive (sent)"]

@@ -12,6 +12,12 @@ from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.shortlist import Unmeasured, unmeasured
 from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, ENTRY_COST, note_passing
 
+_SAVED_TOO_LITTLE = "once built, it went unused, or saved too little for its room and its writes"
+_REPAID_TOO_LITTLE = (
+    "it does help, but the advice would save under 5% in all, and an index must then repay its "
+    "writes five times over"
+)
+
 #: By query, for one call: without the indexes, and with them.
 BeforeAndAfter = tuple[dict[str, float], dict[str, float]]
 
@@ -59,7 +65,7 @@ class Findings:
             useful = [indexes for indexes, cost in options.items() if cost < before / 2]
             best = min(useful, key=lambda i: (len(i), sum(map(len, i)), sorted(i)), default=None)
             if best and ENTRY_COST * self.writes.entries(best) > before - options[best]:
-                for index in sorted(best - self.used_by.keys()):
+                for index in sorted(best - self.used_by.keys() - self.skipped_indexes.keys()):
                     reason = f"it would speed up {query}, but cost more in writes: "
                     reason += f"{self.writes.entries([index]):,.0f} index entries"
                     hot = self.writes.hot_updates_ended(index)
@@ -85,7 +91,8 @@ class Findings:
         helped = {query for queries in verified["used_by"].values() for query in queries}
         for index in self.used_by.keys() & verified["left_out"].keys():
             if helped.isdisjoint(self.used_by[index]):
-                self.skipped_indexes[index] = "once built, it went unused or saved too little"
+                self.skipped_indexes[index] = _SAVED_TOO_LITTLE
+        self.skipped_indexes |= dict.fromkeys(verified["doubtful"], _REPAID_TOO_LITTLE)
         self.used_by, self.gains = verified["used_by"], verified["gains"]
         self.sizes, self.full_scans = verified["sizes"], verified["full_scans"]
         refused = verified["not_built"]

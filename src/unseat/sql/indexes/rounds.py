@@ -18,6 +18,7 @@ from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
 from unseat.sql.indexes.search.shortlist import (
     Unmeasured,
+    copies_of_keys,
     new_merges,
     partial_forms,
     reserves,
@@ -116,6 +117,7 @@ class Rounds:
             for index, queries in sorted(costs.users(chosen).items())
             if index in doubtful - found.chosen
         ]
+        found.unmeasured += copies_of_keys(costs, found.chosen, pricing.redundant())
         found.skipped_indexes = {
             index: facts.obstacle
             for index, facts in costs.facts.items()

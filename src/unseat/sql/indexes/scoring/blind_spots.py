@@ -19,6 +19,7 @@ from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.target.conditions import aliases, conjuncts, find_all, match
 from unseat.sql.target.plans import DRIVING, Node, index_names, nodes
+from unseat.sql.target.session import Rejected
 from unseat.sql.workload.statements import parse_one, qualified
 
 _SELECTS_FEW = re.compile(r" = |\(NOT ")
@@ -107,7 +108,10 @@ def with_expression_indexes(
             continue
         where = " AND ".join(f"({RawStream()(term)})" for term in local)
         alone = f"SELECT * FROM ONLY {table} AS {qualified(scan['Alias'])} WHERE {where}"
-        cost, helping = plan_with(alone, {unused[part]: [part] for part in parts})
+        try:
+            cost, helping = plan_with(alone, {unused[part]: [part] for part in parts})
+        except Rejected:
+            continue  # a grant on a table or a view is none on its partitions or tables
         if helping and cost < scan["Total Cost"]:
             saving += scan["Total Cost"] - cost
             largest = max(largest, saving + cost)

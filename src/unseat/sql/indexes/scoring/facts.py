@@ -1,8 +1,9 @@
 """What there is to know about an index before any query is planned with it."""
 
-import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
+
+from pglast import ast
 
 from unseat.sql.indexes.definitions import ParsedIndex, parsed, respell
 from unseat.sql.indexes.scoring.builders import Builder, Built
@@ -13,14 +14,16 @@ from unseat.sql.indexes.scoring.hazards import (
     too_long_together,
 )
 from unseat.sql.indexes.search.candidates import Usage
-from unseat.sql.target.catalog import Table, TableCatalog
+from unseat.sql.target.catalog import Column, Table, TableCatalog
+from unseat.sql.target.conditions import column_names, find_all
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
 
 # hypopg has room for about 2,800 indexes.
 _SIZED_AT_ONCE = 500
-_FOLDS = re.compile(r"(?:upper|lower)\((?:CAST\((.+) AS text\)|(.+))\)")
-_NEARLY_ALL = 0.9
+_FOLDING = {"upper", "lower", "btrim", "ltrim", "rtrim"}
+#: A column is as good as unique with this many values for its rows, if none has this share of them.
+_NEARLY_ALL, _RARE = 0.9, 0.001
 
 
 @dataclass
@@ -58,8 +61,10 @@ class IndexFacts:
     unlimited: list[str] = field(default_factory=list)
     #: Whether it is a hash index in which one value has very many rows.
     is_crowded: bool = False
-    #: Whether its first key is a column of distinct values, put in upper or lower case.
+    #: Whether its first key is a column of distinct values, trimmed or put in one case.
     folds_a_unique_column: bool = False
+    #: Whether the role may read its table only through a parent or a view.
+    is_hidden: bool = False
 
     @property
     def is_ruled_out(self) -> bool:
@@ -141,12 +146,8 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         }
         facts.is_sparse = not common.issuperset(index.predicate.split(" AND "))
     facts.is_crowded = is_crowded(index, catalog.columns(table))
-    if folded := _FOLDS.fullmatch(index.keys[0][0]):
-        facts.folds_a_unique_column = any(
-            column.distinct >= _NEARLY_ALL * (1 - column.null_share) * facts.rows
-            for name, column in catalog.columns(table).items()
-            if qualified(name) in folded.groups()
-        )
+    facts.folds_a_unique_column = _folds_a_unique_column(index, catalog.columns(table), facts.rows)
+    facts.is_hidden = not any(leaf.is_readable for leaf in catalog.leaves(table))
     if index.method == "btree":
         columns, long = catalog.columns(table), index.stored & catalog.long_columns(table)
         facts.long_columns = sorted(long | too_long_together(index, columns))
@@ -162,6 +163,23 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         if all(key in found for found in filled):
             setattr(facts, key, name)
     return facts
+
+
+def _folds_a_unique_column(index: ParsedIndex, columns: Mapping[str, Column], rows: float) -> bool:
+    if index.keys[0][0] in index.stored:
+        return False
+    key = index.expressions[0]
+    calls = {call.funcname[-1].sval for call in find_all(key, ast.FuncCall)}
+    if not calls or calls - _FOLDING or any(find_all(key, (ast.A_Expr, ast.CaseExpr))):
+        return False
+    return all(
+        (column := columns.get(name))
+        and column.is_text
+        and column.width  # or it has no statistics that the role may see
+        and column.distinct >= _NEARLY_ALL * (1 - column.null_share) * rows
+        and column.most_repeats <= _RARE * rows
+        for name in column_names(key)
+    )
 
 
 def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, str]:
@@ -184,7 +202,7 @@ def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, s
         if index.is_covered_by(existing):
             is_prefix = existing.is_unique and len(index.keys) < len(existing.keys)
             found["narrows" if is_prefix else "repeats"] = name
-        is_key = existing.is_unique and not existing.predicate
+        is_key = existing.is_unique and not (existing.predicate or index.predicate)
         if is_key and existing.keys == index.keys[: len(existing.keys)]:
             found["widens"] = name
     return found

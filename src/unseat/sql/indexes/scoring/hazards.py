@@ -18,6 +18,7 @@ from unseat.sql.workload.statements import qualified
 
 #: This many characters fit a btree's entry even at four bytes each.
 _MOST_CHARACTERS = 670
+_MD5_AS_CHARACTERS = 32 // 4
 _TEXT = ("text", "varchar", "bpchar", "citext")
 _COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "~~", "~~*", "~", "~*")
 _OF_ANY_LENGTH = re.compile(r"^(text|character|citext|jsonb|bytea|tsvector)|\[\]$")
@@ -43,12 +44,19 @@ _MOST_REPEATS = 4000
 def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[str]:
     """Columns whose declared lengths each fit an entry, but not all at once."""
     limits = {name: c.limit for name, c in columns.items() if c.is_bounded and c.limit}
-    held = [*index.stored & limits.keys()]
+    held = [(limits[name], name) for name in index.stored & limits.keys()]
     for node in index.expressions:
-        names = sorted(_held_whole(node) & limits.keys(), key=lambda name: (limits[name], name))
+        whole = ((limits[name], name) for name in _held_whole(node) & limits.keys())
+        cut = (
+            (min(length, limits.get(name, length)), name)
+            for length, name in _held_in_part(node)
+            if name in limits or (name in columns and not columns[name].is_bounded)
+        )
+        parts = sorted([*whole, *cut])
         is_joined = any(part.name[-1].sval == "||" for part in find_all(node, ast.A_Expr))
-        held += names if is_joined else names[-1:]
-    return {*held} if sum(limits[name] for name in held) > _MOST_CHARACTERS else set()
+        held += parts if is_joined else parts[-1:]
+    is_too_long = sum(length for length, _ in held) > _MOST_CHARACTERS
+    return {name for _, name in held} if is_too_long else set()
 
 
 def is_crowded(index: ParsedIndex, columns: Mapping[str, Column]) -> bool:
@@ -93,28 +101,43 @@ def _is_widened(node: Any) -> bool:
 
 def _held_whole(expression: Any) -> set[str]:
     """The columns that can make its value as long as their own."""
-    cut = tuple(part for part in find_all(expression, ast.Node) if _is_cut_short(part))
+    cut = tuple(part for part in find_all(expression, ast.Node) if _cut_to(part) is not None)
     inside = {id(column) for column in find_all(cut, ast.ColumnRef)}
     whole = (column for column in find_all(expression, ast.ColumnRef) if id(column) not in inside)
     return {*column_names(tuple(whole))}
 
 
-def _is_cut_short(node: Any) -> bool:
+def _held_in_part(expression: Any) -> Iterator[tuple[int, str]]:
+    """The length of each outermost cut, with its first column."""
+    cuts = [
+        (n, part) for part in find_all(expression, ast.Node) if (n := _cut_to(part)) is not None
+    ]
+    inner = {id(p) for _, cut in cuts for p in find_all(cut, ast.Node) if p is not cut}
+    for length, cut in cuts:
+        if length and id(cut) not in inner:
+            yield from ((length, name) for name in column_names(cut)[:1])
+
+
+def _cut_to(node: Any) -> int | None:
+    """The most characters of its value, if they are few whatever it is given. 0 if not text."""
     if isinstance(node, ast.FuncCall):
         name, count = node.funcname[-1].sval, len(node.args or ())  # type: ignore[index]
         is_part = name in ("left", "right") or (name.startswith("substr") and count == 3)
-        return (is_part and _is_few(node.args[-1])) or name == "md5" or name.endswith("length")  # type: ignore[index]
+        if is_part:
+            return _few(node.args[-1])  # type: ignore[index]
+        return 0 if name.endswith("length") else {"md5": _MD5_AS_CHARACTERS}.get(name)
     if isinstance(node, ast.A_Expr) and node.kind != enums.A_Expr_Kind.AEXPR_NULLIF:
-        return node.name[-1].sval in _COMPARISONS  # type: ignore[index]
+        return 0 if node.name[-1].sval in _COMPARISONS else None  # type: ignore[index]
     if isinstance(node, ast.NullTest):
-        return True
+        return 0
     limits = node.typeName.typmods if isinstance(node, ast.TypeCast) and node.typeName else None
-    return bool(limits and _is_few(limits[0]))
+    return _few(limits[0]) if limits else None
 
 
-def _is_few(count: Any) -> bool:
+def _few(count: Any) -> int | None:
     value = getattr(count, "val", None)
-    return isinstance(value, ast.Integer) and 0 <= (value.ival or 0) <= _MOST_CHARACTERS
+    number = (value.ival or 0) if isinstance(value, ast.Integer) else -1
+    return number if 0 <= number <= _MOST_CHARACTERS else None
 
 
 class ExpressionTrials:

@@ -25,7 +25,9 @@ _MOST_COVERED = 10
 _FEW_VALUES = 50
 _LONGEST_LABEL = 32
 _BRIN_PAGES = 1000
-_SHORTENS = re.compile(r"->|#>|\b(?:md5|\w*length|left|substr\w*|cardinality|\w+_extract_\w+)\(")
+_SHORTENS = re.compile(
+    r'->|#>|\b(?:md5|\w*length|left|right|substr\w*|cardinality|\w+_extract_\w+)"?\('
+)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ NOTICEABLE = 5e-4
 #: look up to 6% cheaper than a real one. An estimate must be clearer still to slow a write.
 _CLEAR_SAVING = 0.1
 _CLEAR_SAVING_IF_WRITTEN = 0.3
-#: Covering a unique key halves a look-up's estimate, but saves it one buffer in four at best.
+#: Covering a unique key halves a look-up's estimate, but the real gain is a page, or none.
 _CLEAR_SAVING_OVER_A_KEY = 0.6
 _CAUTION = 1.5
 #: A whole set that is estimated to save less than this may as well cost more.

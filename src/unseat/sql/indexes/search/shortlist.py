@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
@@ -28,6 +29,10 @@ _GUESSED = (
     "its constant is a guess, as pg_stat_statements has replaced the real one. "
     "Give a log with --samples"
 )
+_HIDDEN = "hypopg can estimate it only if the role may read its table, or each partition, directly"
+_COVERS_A_KEY = "it repeats a unique key to spare a visit to the table, which estimates overrate"
+#: Such an index is suggested if it seems to save this share of the remaining cost.
+_WORTH_A_COPY = 0.05
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,11 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
                 facts = costs.facts.get(name := candidate.definition)
                 if facts and _needs_a_build(facts):
                     reason = f"hypopg cannot estimate a {facts.method.upper()} index like it"
-                    found.setdefault(name, Unmeasured(name, reason, [], True)).queries.append(query)
+                elif facts and _is_beyond_the_role(facts) and name not in costs.in_use():
+                    reason = _HIDDEN
+                else:
+                    continue
+                found.setdefault(name, Unmeasured(name, reason, [], True)).queries.append(query)
             for candidate in map(IndexCandidate.of, usage["guesses"]):
                 facts = costs.facts.get(name := candidate.definition)
                 is_plain = candidate.width == 1 and not candidate.predicate
@@ -60,6 +69,22 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
                         query
                     )
     return list(found.values())
+
+
+def copies_of_keys(costs: QueryCosts, chosen: IndexSet, passed_over: set[str]) -> list[Unmeasured]:
+    """For each table, the best of the indexes `passed_over` for starting with a unique key."""
+    gains: dict[str, dict[str, float]] = defaultdict(dict)
+    for query, options in costs.options.items():
+        for indexes, cost in options.items():
+            saved, new = costs.cost(chosen, [query]) - cost, [*indexes - chosen]
+            if saved > 0 and len(new) == 1 and new[0] in passed_over and costs.facts[new[0]].widens:
+                gains[new[0]][query] = max(saved, gains[new[0]].get(query, 0))
+    net = {i: sum(gains[i].values()) - ENTRY_COST * costs.writes.entries([i]) for i in gains}
+    best = {costs.facts[i].table: i for i in sorted(net, key=lambda i: (net[i], i))}
+    least = _WORTH_A_COPY * costs.cost(chosen)
+    return [
+        Unmeasured(i, _COVERS_A_KEY, [*gains[i]], True) for i in best.values() if net[i] > least
+    ]
 
 
 def shortlist(
@@ -144,6 +169,11 @@ def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
 
 def _needs_a_build(facts: IndexFacts) -> bool:
     return bool(facts.obstacle) and not (facts.overlaps or facts.is_ruled_out)
+
+
+def _is_beyond_the_role(facts: IndexFacts) -> bool:
+    is_plain = facts.width == 1 and not (facts.predicate or facts.overlaps or facts.obstacle)
+    return facts.is_hidden and facts.has_expression and is_plain
 
 
 def _runners_up(costs: QueryCosts, query: str) -> list[IndexSet]:

@@ -24,6 +24,7 @@ from unseat.sql.target.session import Rejected, TargetSession
 
 _UNITS = ("cost", "buffers", "milliseconds", "work", "wal_records")
 _MOST_RESERVES = 40
+_MOST_SEARCHES = 3
 
 
 class MeasuredChoice:
@@ -39,6 +40,7 @@ class MeasuredChoice:
         self._built.add(facts)
         self._baselines, self._facts = baselines, self._built.facts
         self._replay = Replay(session, self._built, baselines, problem.statement_timeout)
+        self._doubtful: IndexSet = frozenset()
 
     @property
     def obstacles(self) -> dict[str, str]:
@@ -59,16 +61,26 @@ class MeasuredChoice:
                 _, chosen = self._search()
 
     def _search(self) -> tuple[QueryCosts, IndexSet]:
+        """Doubtful indexes are set aside, and their room goes to others."""
+        aside: list[IndexSet] = []
+        for _ in range(_MOST_SEARCHES):
+            pricing, chosen = self._search_without(frozenset[str]().union(*aside))
+            aside.append(doubtful := pricing.doubtful(chosen))
+            if not doubtful:
+                break
+        self._doubtful = aside[0]  # the later ones are mostly its variants
+        return pricing.costs, pricing.costs.trimmed([chosen - doubtful])[0]
+
+    def _search_without(self, aside: IndexSet) -> tuple[Pricing, IndexSet]:
         costs = self._costs()
         for query, baseline in self._baselines.items():
             near = (i for i, facts in self._facts.items() if facts.can_affect(baseline["tables"]))
-            costs.candidates[query] = frozenset(near)
+            costs.candidates[query] = frozenset(near) - aside
         alone = {query: worth_trying_alone(costs, query) for query in self._baselines}
         explore(costs, list(costs.candidates.items()), alone)
         built = partial(merges, max_width=None)  # the search passes over those that are not
         pricing = Pricing(costs, ENTRY_BUFFERS, is_measured=True)
-        chosen = Search(pricing, self._problem.budget, built).run()
-        return costs, costs.trimmed([chosen - pricing.doubtful(chosen)])[0]
+        return pricing, Search(pricing, self._problem.budget, built).run()
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:
         costs = self._costs()
@@ -109,6 +121,7 @@ class MeasuredChoice:
                 for index, facts in self._facts.items()
                 if index not in chosen and not facts.obstacle
             },
+            "doubtful": sorted(self._doubtful - chosen),
             "not_built": self.obstacles,
         }
 
