@@ -16,6 +16,7 @@ SCHEMA = """
     ALTER TABLE mails ADD PRIMARY KEY (id);
     CREATE TABLE repeats AS SELECT g AS id, daterange(date '2025-01-01' + g % 12, NULL) AS period,
            CASE WHEN g % 25 = 0 THEN 'anonymous' ELSE 'u' || g END AS skewed,
+           CASE WHEN g % 10 = 0 THEN 'n' || g END AS nick, md5(g::text)::uuid AS token,
            'kind' || g % 20 AS unanalyzed, repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
     ALTER TABLE repeats ALTER unanalyzed SET STATISTICS 0;
     CREATE TABLE essays AS SELECT repeat(md5(g::text), 20) AS body FROM generate_series(1, 3000) g;
@@ -56,6 +57,25 @@ def test_a_column_is_not_taken_for_unique_without_evidence(client, column):
     assert shapes(tune_indexes(client, query)) == [f"repeats ((lower({column})), id)"]
 
 
+@pytest.mark.parametrize("key", ["lower(coalesce(nick, ''))", "rtrim(nick, '0123456789')"])
+def test_an_expression_may_repeat_though_its_column_does_not(client, key):
+    query = Query("q", f"SELECT * FROM repeats ORDER BY {key}, id LIMIT 20", 100)
+    [index] = shapes(tune_indexes(client, query))
+    assert index.endswith(", id)")
+
+
+def test_a_cast_that_makes_another_value_stays_in_the_key(client):
+    query = Query("q", "SELECT * FROM repeats WHERE token::text LIKE '%abcdef%'", 100)
+    found = tune_indexes(client, query, verify_db="clone")
+    assert shapes(found) == ["repeats USING gin ((CAST(token AS text)) gin_trgm_ops)"]
+
+
+@pytest.mark.parametrize("key", ["left(body, 1000)", "right(body, -8)", "left(body, 2) || body"])
+def test_a_cut_that_leaves_a_value_long_gets_a_hash_index(client, key):
+    [index] = shapes(tune_indexes(client, Query("q", f"SELECT * FROM essays WHERE {key} = 'x'")))
+    assert "USING hash" in index
+
+
 def test_the_start_of_a_long_value_can_be_indexed(client):
     query = Query("q", "SELECT * FROM essays ORDER BY left(body, 20) LIMIT 5", 100)
     [index] = tune_indexes(client, query).indexes
@@ -68,14 +88,26 @@ def test_an_expression_on_partitions_that_the_role_cannot_read_is_suggested(clie
     assert "lower(email)" in suggestion.statement and "each partition" in suggestion.reason
 
 
-@pytest.mark.parametrize(("where", "is_advised"), [("id = 7", False), ("id < 2000", True)])
-def test_a_written_tables_key_is_covered_only_for_more_than_a_look_up(client, where, is_advised):
+def covering(client, where, **options):
     read = Query("read", f"SELECT sent FROM mails WHERE {where}", 10000)
-    found = tune_indexes(client, [read, Query("write", INSERT)])
-    assert bool(found.indexes) == is_advised
-    assert ["unique key" in suggestion.reason for suggestion in found.suggestions] == [True] * (
-        not is_advised
-    )
+    return tune_indexes(client, [read, Query("write", INSERT)], **options)
+
+
+@pytest.mark.parametrize("where", ["id = 7", "id = 7 AND list IS NOT NULL"])
+def test_a_written_tables_key_is_not_copied_for_a_look_up(client, where):
+    found = covering(client, where)
+    assert found.indexes == found.suggestions == []
+
+
+def test_a_written_tables_key_is_copied_for_a_range(client):
+    assert len(covering(client, "id < 2000").indexes) == 1
+
+
+def test_a_copy_of_a_key_for_many_look_ups_is_suggested_until_it_is_measured(client):
+    where = "id IN (SELECT g * 13 FROM generate_series(1, 100) g)"
+    found = covering(client, where)
+    assert found.indexes == [] and "unique key" in found.suggestions[0].reason
+    assert len(covering(client, where, verify=True).indexes) == 1
 
 
 def small_gain(inserts):

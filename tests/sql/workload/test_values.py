@@ -258,6 +258,7 @@ def test_binding_a_calls_values_gives_the_call_back(calls):
         ("(upper(s) text_pattern_ops)", "s", {True, False}),
         ("USING gin (to_tsvector('english', s))", "s", {True, False}),
         ("(s text_pattern_ops)", "s", {True}),
+        ("((s::text) text_pattern_ops)", "s", {True}),
     ],
 )
 def test_only_an_index_that_could_serve_a_pattern_hints_at_its_form(

@@ -102,9 +102,11 @@ class Rounds:
         doubtful = pricing.doubtful(chosen)
         self.result = self._run(self._sets, [sorted(chosen - doubtful)])
         self._learn(costs, [index.definition for index in costs.listed("guesses")])
+        copies = copies_of_keys(costs, chosen, pricing.redundant())
         if verifies:
             unbounded = Search(pricing, None, exploration.merges).run()
-            self.shortlist = shortlist(costs, chosen, unbounded, has_clone)
+            listed = shortlist(costs, chosen, unbounded, has_clone)
+            self.shortlist = sorted({*listed, *(copy.definition for copy in copies)})
         if has_clone:
             self.shortlist += self._buildable(costs, new_merges(self.shortlist, max_width))
             self._learn(costs, [index.definition for index in costs.listed("unjudged")])
@@ -117,7 +119,7 @@ class Rounds:
             for index, queries in sorted(costs.users(chosen).items())
             if index in doubtful - found.chosen
         ]
-        found.unmeasured += copies_of_keys(costs, found.chosen, pricing.redundant())
+        found.unmeasured += copies
         found.skipped_indexes = {
             index: facts.obstacle
             for index, facts in costs.facts.items()

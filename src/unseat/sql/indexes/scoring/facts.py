@@ -15,7 +15,7 @@ from unseat.sql.indexes.scoring.hazards import (
 )
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.target.catalog import Column, Table, TableCatalog
-from unseat.sql.target.conditions import column_names, find_all
+from unseat.sql.target.conditions import column_names, without_casts
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
 
@@ -168,17 +168,18 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
 def _folds_a_unique_column(index: ParsedIndex, columns: Mapping[str, Column], rows: float) -> bool:
     if index.keys[0][0] in index.stored:
         return False
-    key = index.expressions[0]
-    calls = {call.funcname[-1].sval for call in find_all(key, ast.FuncCall)}
-    if not calls or calls - _FOLDING or any(find_all(key, (ast.A_Expr, ast.CaseExpr))):
-        return False
-    return all(
-        (column := columns.get(name))
+    inner = without_casts(index.expressions[0])
+    while isinstance(inner, ast.FuncCall) and len(inner.args or ()) == 1:
+        if inner.funcname[-1].sval not in _FOLDING:  # type: ignore[index]
+            return False
+        inner = without_casts(inner.args[0])  # type: ignore[index]
+    return bool(
+        isinstance(inner, ast.ColumnRef)
+        and (column := columns.get(column_names(inner)[0]))
         and column.is_text
         and column.width  # or it has no statistics that the role may see
         and column.distinct >= _NEARLY_ALL * (1 - column.null_share) * rows
         and column.most_repeats <= _RARE * rows
-        for name in column_names(key)
     )
 
 
@@ -202,7 +203,7 @@ def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, s
         if index.is_covered_by(existing):
             is_prefix = existing.is_unique and len(index.keys) < len(existing.keys)
             found["narrows" if is_prefix else "repeats"] = name
-        is_key = existing.is_unique and not (existing.predicate or index.predicate)
+        is_key = existing.is_unique and not existing.predicate
         if is_key and existing.keys == index.keys[: len(existing.keys)]:
             found["widens"] = name
     return found

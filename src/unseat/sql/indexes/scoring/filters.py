@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ from unseat.sql.target.conditions import (
 from unseat.sql.workload.statements import qualified
 
 _TEXT = ("text", "bpchar")
+#: A cast of these to text makes another value, which an index on the column does not hold.
+_NOT_TEXT = ("uuid", "smallint", "integer", "bigint", "numeric", "json", "inet")
 _RANGES = ("<", "<=", ">", ">=")
 _TRIGRAMS = ("~~", "~~*", "~", "~*", "%", "<%", "%>")
 _VALUES = (ast.A_Const, ast.ParamRef, ast.FuncCall, ast.SQLValueFunction)
@@ -48,6 +51,7 @@ class IndexPredicate(NamedTuple):
 
 @dataclass
 class ScanFilter:
+    column_types: Mapping[str, str] = field(default_factory=dict)
     equal: list[Key] = field(default_factory=list)
     #: Compared with a range or a list, after which a btree's next key is no longer in order.
     ranges: list[Key] = field(default_factory=list)
@@ -61,7 +65,7 @@ class ScanFilter:
     def read(self, term: Any, alias: str) -> None:
         if isinstance(term, ast.BoolExpr) and term.boolop == enums.BoolExprType.OR_EXPR:
             for argument in term.args or ():
-                self.arms.append(arm := ScanFilter())
+                self.arms.append(arm := ScanFilter(self.column_types))
                 for part in terms(argument):
                     arm.read(part, alias)
         elif isinstance(term, ast.A_Expr):
@@ -73,7 +77,9 @@ class ScanFilter:
         if not isinstance(term, ast.BoolExpr | ast.NullTest | ast.BooleanTest | ast.ColumnRef):
             return
         inner = getattr(term, "args", [getattr(term, "arg", term)])[0]
-        if not isinstance(inner, ast.ColumnRef) or not (key := key_of_node(inner)):
+        if not isinstance(inner, ast.ColumnRef) or not (
+            key := key_of_node(inner, self.column_types)
+        ):
             return
         is_null_test = isinstance(term, ast.NullTest)
         values = () if is_null_test else ("true", "false")
@@ -96,7 +102,7 @@ class ScanFilter:
                 continue
             if isinstance(subject, ast.RowExpr) and subject.args:
                 subject = subject.args[0]
-            if (key := key_of_node(subject)) is None:
+            if (key := key_of_node(subject, self.column_types)) is None:
                 continue
             text = constant_text(value)
             if is_list and subject is term.rexpr:
@@ -118,11 +124,12 @@ class ScanFilter:
                 self.predicates.append(predicate)
 
 
-def key_of_node(node: Any) -> Key | None:
+def key_of_node(node: Any, column_types: Mapping[str, str]) -> Key | None:
     columns = tuple(column_names(node))
     if not columns or any(find_all(node, ast.ParamRef)):
         return None
-    is_relabelled = isinstance(node, ast.TypeCast) and RawStream()(node.typeName or "") in _TEXT
+    is_to_text = isinstance(node, ast.TypeCast) and RawStream()(node.typeName or "") in _TEXT
+    is_relabelled = is_to_text and not column_types.get(columns[0], "").startswith(_NOT_TEXT)
     if isinstance(node.arg if is_relabelled else node, ast.ColumnRef):
         return Key(qualified(columns[0]), columns)
     constants = (constant_text(constant) or "" for constant in find_all(node, ast.A_Const))

@@ -46,13 +46,15 @@ def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[
     limits = {name: c.limit for name, c in columns.items() if c.is_bounded and c.limit}
     held = [(limits[name], name) for name in index.stored & limits.keys()]
     for node in index.expressions:
-        whole = ((limits[name], name) for name in _held_whole(node) & limits.keys())
-        cut = (
-            (min(length, limits.get(name, length)), name)
-            for length, name in _held_in_part(node)
-            if name in limits or (name in columns and not columns[name].is_bounded)
-        )
-        parts = sorted([*whole, *cut])
+        parts = [(limits[name], name) for name in held_whole(node) & limits.keys()]
+        for length, names in _held_in_part(node):
+            texts = [
+                n for n in names if n in limits or (n in columns and not columns[n].is_bounded)
+            ]
+            if texts:
+                most = limits.get(names[0], length) if len(names) == 1 else length
+                parts.append((min(length, most), texts[-1]))
+        parts.sort()
         is_joined = any(part.name[-1].sval == "||" for part in find_all(node, ast.A_Expr))
         held += parts if is_joined else parts[-1:]
     is_too_long = sum(length for length, _ in held) > _MOST_CHARACTERS
@@ -99,7 +101,7 @@ def _is_widened(node: Any) -> bool:
     return isinstance(node, ast.A_Const) and isinstance(node.val, ast.Float)
 
 
-def _held_whole(expression: Any) -> set[str]:
+def held_whole(expression: Any) -> set[str]:
     """The columns that can make its value as long as their own."""
     cut = tuple(part for part in find_all(expression, ast.Node) if _cut_to(part) is not None)
     inside = {id(column) for column in find_all(cut, ast.ColumnRef)}
@@ -107,15 +109,15 @@ def _held_whole(expression: Any) -> set[str]:
     return {*column_names(tuple(whole))}
 
 
-def _held_in_part(expression: Any) -> Iterator[tuple[int, str]]:
-    """The length of each outermost cut, with its first column."""
+def _held_in_part(expression: Any) -> Iterator[tuple[int, list[str]]]:
+    """The length of each outermost cut, with its columns."""
     cuts = [
         (n, part) for part in find_all(expression, ast.Node) if (n := _cut_to(part)) is not None
     ]
     inner = {id(p) for _, cut in cuts for p in find_all(cut, ast.Node) if p is not cut}
     for length, cut in cuts:
         if length and id(cut) not in inner:
-            yield from ((length, name) for name in column_names(cut)[:1])
+            yield length, column_names(cut)
 
 
 def _cut_to(node: Any) -> int | None:
@@ -190,7 +192,7 @@ class ExpressionTrials:
 
     def _holds_unbounded(self, expression: Any, table: Table) -> bool:
         columns = self._catalog.columns(table)
-        return any(not columns[n].is_bounded for n in _held_whole(expression) & columns.keys())
+        return any(not columns[n].is_bounded for n in held_whole(expression) & columns.keys())
 
     def _run(self, select: str) -> int | Rejected:
         if select not in self._longest:

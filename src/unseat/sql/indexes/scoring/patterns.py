@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
+from unseat.sql.indexes.scoring.hazards import held_whole
 from unseat.sql.indexes.scoring.usage import Scan
 from unseat.sql.indexes.search.candidates import IndexCandidate, Usage
 from unseat.sql.target.catalog import Column, Table, TableCatalog
+from unseat.sql.target.conditions import conjuncts
 from unseat.sql.workload.statements import qualified
 
 _MOST_KEYS = 4
@@ -25,9 +27,7 @@ _MOST_COVERED = 10
 _FEW_VALUES = 50
 _LONGEST_LABEL = 32
 _BRIN_PAGES = 1000
-_SHORTENS = re.compile(
-    r'->|#>|\b(?:md5|\w*length|left|right|substr\w*|cardinality|\w+_extract_\w+)"?\('
-)
+_TAKES_A_MEMBER = re.compile(r"->|#>|\b(?:cardinality|\w+_extract_\w+)\(")
 
 
 @dataclass(frozen=True)
@@ -240,8 +240,11 @@ class _Patterns:
             self.guesses.add(key.sql)
 
     def _is_long(self, key: Key) -> bool:
-        is_shortened = key.is_expression and _SHORTENS.search(key.sql)
-        return not self._long.isdisjoint(key.columns) and not is_shortened
+        is_long = not self._long.isdisjoint(key.columns)
+        if not (is_long and key.is_expression):
+            return is_long
+        whole = held_whole(tuple(conjuncts(key.sql)))
+        return not (_TAKES_A_MEMBER.search(key.sql) or self._long.isdisjoint(whole))
 
     def _most_values_first(self, key: Key) -> tuple[float, str]:
         column = self._columns.get(key.columns[0])

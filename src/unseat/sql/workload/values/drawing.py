@@ -212,12 +212,11 @@ def _methods_for_patterns(comparison: ParameterUse) -> set[str]:
 
     One on `email` says nothing of `upper(email)`, nor does one that only finds equal values of it.
     """
-    indexes = comparison.table.indexes.values()
-    if isinstance(without_casts(comparison.subject), ast.ColumnRef):
-        return {index.method for index in indexes if comparison.column in index.stored}
-    return {
-        index.method
-        for index in indexes
-        if any(options for *_, options in index.keys)  # an operator class or a collation
-        if any(match(comparison.subject, key) is not None for key in index.expressions)
-    }
+    is_column = isinstance(without_casts(comparison.subject), ast.ColumnRef)
+    methods = set()
+    for index in comparison.table.indexes.values():
+        has_it = any(match(comparison.subject, key) is not None for key in index.expressions)
+        has_class = any(class_or_collation for *_, class_or_collation in index.keys)
+        if (has_it and has_class) or (is_column and comparison.column in index.stored):
+            methods.add(index.method)
+    return methods
