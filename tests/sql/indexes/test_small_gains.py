@@ -19,6 +19,9 @@ SCHEMA = """
            CASE WHEN g % 10 = 0 THEN 'n' || g END AS nick, md5(g::text)::uuid AS token,
            'kind' || g % 20 AS unanalyzed, repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
     ALTER TABLE repeats ALTER unanalyzed SET STATISTICS 0;
+    CREATE TABLE jobs AS SELECT g % 499 AS owner, repeat('p', 100) AS pad,
+           CASE WHEN g % 10 < 6 THEN 'done' WHEN g % 10 < 9 THEN 'void' ELSE 'new' END AS state
+    FROM generate_series(1, 30000) g;
     CREATE TABLE essays AS SELECT repeat(md5(g::text), 20) AS body FROM generate_series(1, 3000) g;
     CREATE TABLE parts (email text, pad text) PARTITION BY HASH (pad);
     CREATE TABLE part PARTITION OF parts FOR VALUES WITH (MODULUS 1, REMAINDER 0);
@@ -74,6 +77,19 @@ def test_a_cast_that_makes_another_value_stays_in_the_key(client):
 def test_a_cut_that_leaves_a_value_long_gets_a_hash_index(client, key):
     [index] = shapes(tune_indexes(client, Query("q", f"SELECT * FROM essays WHERE {key} = 'x'")))
     assert "USING hash" in index
+
+
+def test_an_expression_gets_an_index_for_prefixes_while_its_pattern_is_unknown(client):
+    found = tune_indexes(client, Query("q", "SELECT * FROM users WHERE lower(code) LIKE $1", 100))
+    assert shapes(found) == ["users ((lower(code)) text_pattern_ops)"]
+    assert "gin_trgm_ops" in found.suggestions[0].statement
+
+
+@pytest.mark.parametrize(("state", "is_partial"), [("done", True), ("void", False)])
+def test_a_value_is_left_out_of_an_index_only_if_most_rows_have_it(client, state, is_partial):
+    sql = f"SELECT * FROM jobs WHERE state <> '{state}' AND owner < 3"
+    [index] = shapes(tune_indexes(client, Query("q", sql, 100), verify_db="clone"))
+    assert ("WHERE" in index) == is_partial
 
 
 def test_the_start_of_a_long_value_can_be_indexed(client):

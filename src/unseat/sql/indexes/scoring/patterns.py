@@ -121,6 +121,9 @@ class _Patterns:
             return False  # the same through a short log, and another tomorrow
         if predicate.values == ("0",) and not predicate.is_equality:
             return self._constants.are_fixed
+        excludes_one = "<>" in predicate.sql and len(predicate.values) == 1
+        if excludes_one and column.majority not in predicate.values:
+            return False  # it spares few rows, and a prepared statement may be unable to use it
         # In an example, a word other than the column's usual one is likely to be a state.
         is_word = not any(value.lstrip("-")[:1].isdigit() for value in predicate.values)
         is_other = column.majority not in (None, *predicate.values) or "<>" in predicate.sql
