@@ -42,16 +42,17 @@ _MOST_REPEATS = 4000
 
 
 def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[str]:
-    """Columns whose declared lengths each fit an entry, but not all at once."""
+    """Columns whose declared or cut lengths each fit an entry, but not all at once."""
     limits = {name: c.limit for name, c in columns.items() if c.is_bounded and c.limit}
     held = [(limits[name], name) for name in index.stored & limits.keys()]
     for node in index.expressions:
         parts = [(limits[name], name) for name in held_whole(node) & limits.keys()]
-        for length, names in _held_in_part(node):
+        for length, cut in _outermost_cuts(node):
+            names = column_names(cut)
             texts = [
                 n for n in names if n in limits or (n in columns and not columns[n].is_bounded)
             ]
-            if texts:
+            if length and texts:
                 most = limits.get(names[0], length) if len(names) == 1 else length
                 parts.append((min(length, most), texts[-1]))
         parts.sort()
@@ -103,21 +104,19 @@ def _is_widened(node: Any) -> bool:
 
 def held_whole(expression: Any) -> set[str]:
     """The columns that can make its value as long as their own."""
-    cut = tuple(part for part in find_all(expression, ast.Node) if _cut_to(part) is not None)
-    inside = {id(column) for column in find_all(cut, ast.ColumnRef)}
+    cuts = tuple(cut for _, cut in _outermost_cuts(expression))
+    inside = {id(column) for column in find_all(cuts, ast.ColumnRef)}
     whole = (column for column in find_all(expression, ast.ColumnRef) if id(column) not in inside)
     return {*column_names(tuple(whole))}
 
 
-def _held_in_part(expression: Any) -> Iterator[tuple[int, list[str]]]:
-    """The length of each outermost cut, with its columns."""
-    cuts = [
-        (n, part) for part in find_all(expression, ast.Node) if (n := _cut_to(part)) is not None
-    ]
-    inner = {id(p) for _, cut in cuts for p in find_all(cut, ast.Node) if p is not cut}
-    for length, cut in cuts:
-        if length and id(cut) not in inner:
-            yield length, column_names(cut)
+def _outermost_cuts(expression: Any) -> Iterator[tuple[int, Any]]:
+    """The parts whose values are short whatever they are given, each after its length."""
+    inner: set[int] = set()
+    for part in find_all(expression, ast.Node):
+        if id(part) not in inner and (length := _cut_to(part)) is not None:
+            inner.update(map(id, find_all(part, ast.Node)))
+            yield length, part
 
 
 def _cut_to(node: Any) -> int | None:

@@ -75,8 +75,9 @@ def copies_of_keys(costs: QueryCosts, chosen: IndexSet, passed_over: set[str]) -
     """For each table, the best of the indexes `passed_over` for starting with a unique key."""
     gains: dict[str, dict[str, float]] = defaultdict(dict)
     for query in (q for q in costs.baselines if costs.outcome(q, chosen).cost >= _CHEAP):
+        now = costs.cost(chosen, [query])
         for indexes, cost in costs.options[query].items():
-            saved, new = costs.cost(chosen, [query]) - cost, [*indexes - chosen]
+            saved, new = now - cost, [*indexes - chosen]
             if saved > 0 and len(new) == 1 and new[0] in passed_over and costs.facts[new[0]].widens:
                 gains[new[0]][query] = max(saved, gains[new[0]].get(query, 0))
     net = {i: sum(gains[i].values()) - ENTRY_COST * costs.writes.entries([i]) for i in gains}

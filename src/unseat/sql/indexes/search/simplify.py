@@ -61,10 +61,10 @@ class Simplifier:
         chosen, touched = best, set[str]()
         for index, pair in pairs.items():
             own, after = [*users[pair[0]], *users[pair[1]]], chosen - {*pair} | {index}
+            merged = best - {*pair} | {index}
             is_close = all(
-                costs.cost(best - {*pair} | {index}, users[twin])
-                <= costs.cost(best, users[twin])
-                + self._margin(best, best - {*pair} | {index}, {*pair}, users[twin])
+                costs.cost(merged, users[twin])
+                <= costs.cost(best, users[twin]) + self._margin(best, merged, {*pair}, users[twin])
                 for twin in pair
             )
             is_free = touched.isdisjoint(own) and self._fits(after)
