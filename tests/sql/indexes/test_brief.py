@@ -42,3 +42,15 @@ def test_many_joins_give_way_to_the_conditions(form):
     shown = brief(form.format(f"SELECT a FROM t {JOINS} WHERE t.b = $1 ORDER BY c"))
     assert "FROM t JOIN" in shown and " ... WHERE t.b = $1 ORDER BY c" in shown
     assert len(shown) <= 160
+
+
+def test_a_long_table_name_gives_way_to_the_conditions():
+    table = "submission_submission"
+    tests = [f"{table}.column_{n} = ${n}" for n in range(1, 5)]
+    sql = f"SELECT 1 FROM {table}, u WHERE {' AND '.join(tests)} AND u.id = {table}.id"
+    assert brief(sql) == sql.replace(f"{table}.", "")
+
+
+def test_a_long_string_gives_way_to_the_conditions():
+    shown = brief(f"SELECT 1 FROM t WHERE a='{'x' * 500}' AND b = 2")
+    assert shown == f"SELECT 1 FROM t WHERE a='{'x' * 55}...' AND b = 2"

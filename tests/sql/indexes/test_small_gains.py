@@ -22,6 +22,10 @@ SCHEMA = """
     CREATE TABLE jobs AS SELECT g % 499 AS owner, repeat('p', 100) AS pad,
            CASE WHEN g % 10 < 6 THEN 'done' WHEN g % 10 < 9 THEN 'void' ELSE 'new' END AS state
     FROM generate_series(1, 30000) g;
+    CREATE DOMAIN ticket AS uuid; CREATE DOMAIN amount AS int; CREATE DOMAIN label AS varchar(40);
+    CREATE TABLE typed AS SELECT md5(g::text)::ticket AS ticket, (g % 50)::amount AS amount,
+           md5(g::text)::label AS label, md5(g::text)::char(32) AS fixed, g * 7919 % 30011 AS rank,
+           repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
     CREATE TABLE essays AS SELECT repeat(md5(g::text), 20) AS body FROM generate_series(1, 3000) g;
     CREATE TABLE parts (email text, pad text) PARTITION BY HASH (pad);
     CREATE TABLE part PARTITION OF parts FOR VALUES WITH (MODULUS 1, REMAINDER 0);
@@ -71,6 +75,35 @@ def test_a_cast_that_makes_another_value_stays_in_the_key(client):
     query = Query("q", "SELECT * FROM repeats WHERE token::text LIKE '%abcdef%'", 100)
     found = tune_indexes(client, query, verify_db="clone")
     assert shapes(found) == ["repeats USING gin ((CAST(token AS text)) gin_trgm_ops)"]
+
+
+@pytest.mark.parametrize(
+    ("where", "keys"),
+    [
+        ("ticket::text = 'x'", "(CAST(ticket AS text))"),
+        ("fixed::text LIKE 'abc%'", "(CAST(fixed AS text)) text_pattern_ops"),
+        ("label LIKE 'abc%'", "label text_pattern_ops"),
+        ("amount = 7 ORDER BY rank LIMIT 3", "amount, rank"),
+    ],
+)
+def test_a_cast_is_dropped_only_if_the_columns_own_index_serves_it(client, where, keys):
+    query = Query("q", f"SELECT * FROM typed WHERE {where}", 100)
+    assert shapes(tune_indexes(client, query)) == [f"typed ({keys})"]
+
+
+@pytest.mark.parametrize(
+    ("where", "samples", "is_guess"),
+    [
+        ("label LIKE $1", (), True),
+        ("upper(label) LIKE upper($1 || '%')", (), True),
+        ("label LIKE $1", (("'abc%'",), ("'123%'",)), False),
+        ("label LIKE 'abc%' AND pad LIKE $1", (), False),
+    ],
+)
+def test_an_index_for_a_guessed_prefix_says_so(client, where, samples, is_guess):
+    query = Query("q", f"SELECT * FROM typed WHERE {where}", 100, samples)
+    [index] = (i for i in tune_indexes(client, query).details if "label" in i.statement)
+    assert any("is a guess" in warning for warning in index.warnings) == is_guess
 
 
 @pytest.mark.parametrize("key", ["left(body, 1000)", "right(body, -8)", "left(body, 2) || body"])

@@ -9,7 +9,7 @@ from typing import Any
 from unseat.orchestrator.results import RoundResult
 from unseat.sql.indexes.drops import find_drops
 from unseat.sql.indexes.findings import Findings
-from unseat.sql.indexes.scoring.facts import IndexFacts
+from unseat.sql.indexes.index_warnings import warnings_about
 from unseat.sql.indexes.script import Script
 from unseat.sql.indexes.search.shortlist import Unmeasured
 from unseat.sql.series import Series
@@ -163,6 +163,7 @@ class IndexAdvice:
         found = self._found
         facts, chosen = found.facts[index], frozenset(found.used_by)
         entries = found.writes.entries(chosen) - found.writes.entries(chosen - {index})
+        users = [query for query in self.planned if query.name in found.used_by[index]]
         helps = (self.changes[query] for query in found.used_by[index])
         return AdvisedIndex(
             statement=self._script.statement(index),
@@ -170,7 +171,7 @@ class IndexAdvice:
             size_bytes=found.sizes[index],
             helps=sorted((c for c in helps if c.gain > 0), key=lambda change: -change.share),
             slows=found.writers.get(facts.table, []),
-            warnings=_warnings(facts, self.verified is not None),
+            warnings=warnings_about(index, facts, users, self.verified is not None),
             name=self._script.name(index),
             steps=self._script.steps(index),
             gain=found.gains[index] / self._work,
@@ -203,31 +204,3 @@ class IndexAdvice:
                 reason += "; see the suggestions"
             slow.append(SlowQuery(query.name, query.sql, share, reason))
         return sorted(slow, key=lambda query: -query.share)
-
-
-def _warnings(facts: IndexFacts, is_verified: bool) -> list[str]:
-    warnings = []
-    if facts.long_columns:
-        warnings.append(
-            f"{', '.join(facts.long_columns)} may hold very long text. A btree refuses a value "
-            "over about 2,700 bytes, so the build or a later insert can fail."
-        )
-    elif facts.unlimited:
-        warnings.append(
-            f"{', '.join(facts.unlimited)} can hold longer values than it does now. With this "
-            "index, a row with over about 2,700 bytes of it is refused."
-        )
-    if facts.is_crowded:
-        warnings.append("One value is very common, and each insert of it reads all its entries.")
-    if facts.fallible:
-        warnings.append(
-            f"With it, a write fails if {' or '.join(facts.fallible)} raises an error for its row."
-        )
-    if facts.repeats:
-        warnings.append(f"The existing index {facts.repeats} already covers it.")
-    elif facts.narrows and not is_verified:
-        warnings.append(
-            f"The unique index {facts.narrows} starts with the same keys, but the planner "
-            "prefers this narrower one. Check the gain with --verify-db."
-        )
-    return warnings

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ _WIDTH = 160
 #: What is kept of the part before WHERE, however long the conditions are.
 _LEAST_BEFORE_WHERE = 60
 _LONGEST_SELECT_LIST = 40
+_LONGEST_STRING = 60
 _LONG_LIST = re.compile(r"(\$\d+(?:::\w+)?)(?:, ?\$\d+(?:::\w+)?){2,}, ?(\$\d+)")
 
 
@@ -28,7 +30,10 @@ def brief(sql: str) -> str:
     words = list(_words(sql))
     head, tail = _around_where(_without_select_lists(words, keeps_subqueries=True))
     if len(head + tail) > _WIDTH:
-        head, tail = _around_where(_without_select_lists(words, keeps_subqueries=False))
+        words = _without_select_lists(words, keeps_subqueries=False)
+        head, tail = _around_where(words)
+        if min(len(head), _LEAST_BEFORE_WHERE) + len(tail) > _WIDTH:
+            head, tail = _around_where(_bare(words))
     head = textwrap.shorten(head, max(_LEAST_BEFORE_WHERE, _WIDTH - len(tail)), placeholder=" ...")
     return textwrap.shorten(head + tail, _WIDTH, placeholder=" ...")
 
@@ -42,6 +47,8 @@ def _words(sql: str) -> Iterator[_Word]:
         )
         if text.startswith('"') and not is_joined and qualified(text[1:-1]) == text[1:-1]:
             text = text[1:-1]
+        if token.name == "SCONST" and len(text) > _LONGEST_STRING:
+            text = f"{text[: _LONGEST_STRING - 4]}...{text[-1]}"
         depth += (text == "(") - (text == ")")
         yield _Word(token.name, " " * (token.start > end) + text, depth)
         end = token.end + 1
@@ -75,6 +82,20 @@ def _without_select_lists(words: list[_Word], keeps_subqueries: bool) -> list[_W
         if kind == "SELECT" or first == "DISTINCT" or (first == "ON" and word.text.strip() == ")"):
             starts[depth] = len(kept)
     return kept
+
+
+def _bare(words: list[_Word]) -> list[_Word]:
+    """Without the commonest table's name before its columns."""
+    dots = [at for at, word in enumerate(words[1:-1], 1) if word.text == "."]
+    names = Counter(words[at - 1].text.strip() for at in dots)
+    commonest = max(names, key=lambda name: names[name] * len(name), default=None)
+    bare = [*words]
+    for at in reversed(dots):
+        table, _, column = words[at - 1 : at + 2]
+        if table.text.strip() == commonest and words[at - 2].text != ".":
+            space = " " * table.text.startswith(" ")
+            bare[at - 1 : at + 2] = [column._replace(text=space + bare[at + 1].text)]
+    return bare
 
 
 def _subqueries(listed: list[_Word]) -> Iterator[_Word]:

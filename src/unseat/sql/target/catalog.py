@@ -22,6 +22,10 @@ _TABLES = f"""{FAMILY}
            (SELECT coalesce(json_object_agg(attname, format_type(atttypid, atttypmod)
                                             ORDER BY attnum), '{{}}')
             FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+           (SELECT coalesce(json_object_agg(attname, base.typname), '{{}}')
+            FROM pg_attribute JOIN pg_type own ON own.oid = atttypid
+            JOIN pg_type base ON base.oid = coalesce(nullif(own.typbasetype, 0), atttypid)
+            WHERE attrelid = c.oid AND attnum > 0),
            ARRAY(SELECT ARRAY[s.nspname::text, leaf.relname::text]
                  FROM pg_partition_tree(c.oid) JOIN pg_class leaf ON leaf.oid = relid
                  JOIN pg_namespace s ON s.oid = leaf.relnamespace WHERE leaf.relkind = 'r'),
@@ -87,6 +91,8 @@ class Table:
     #: The partitioned table that it is part of, or else itself, as advice should spell it.
     root: str
     column_types: dict[str, str]
+    #: As pg_type names them. A domain has the type that it is over.
+    base_types: dict[str, str]
     partitions: list[list[str]]
     definitions: dict[str, str] | None
     pages: int

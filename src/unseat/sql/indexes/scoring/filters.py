@@ -19,9 +19,8 @@ from unseat.sql.target.conditions import (
 )
 from unseat.sql.workload.statements import qualified
 
-_TEXT = ("text", "bpchar")
-#: A cast of these to text makes another value, which an index on the column does not hold.
-_NOT_TEXT = ("uuid", "smallint", "integer", "bigint", "numeric", "json", "inet")
+#: These have no operators of their own, so a plan casts them to the type whose they borrow.
+_COMPARED_AS = {"varchar": "text", "cidr": "inet"}
 _RANGES = ("<", "<=", ">", ">=")
 _TRIGRAMS = ("~~", "~~*", "~", "~*", "%", "<%", "%>")
 _VALUES = (ast.A_Const, ast.ParamRef, ast.FuncCall, ast.SQLValueFunction)
@@ -51,7 +50,7 @@ class IndexPredicate(NamedTuple):
 
 @dataclass
 class ScanFilter:
-    column_types: Mapping[str, str] = field(default_factory=dict)
+    base_types: Mapping[str, str] = field(default_factory=dict)
     equal: list[Key] = field(default_factory=list)
     #: Compared with a range or a list, after which a btree's next key is no longer in order.
     ranges: list[Key] = field(default_factory=list)
@@ -65,7 +64,7 @@ class ScanFilter:
     def read(self, term: Any, alias: str) -> None:
         if isinstance(term, ast.BoolExpr) and term.boolop == enums.BoolExprType.OR_EXPR:
             for argument in term.args or ():
-                self.arms.append(arm := ScanFilter(self.column_types))
+                self.arms.append(arm := ScanFilter(self.base_types))
                 for part in terms(argument):
                     arm.read(part, alias)
         elif isinstance(term, ast.A_Expr):
@@ -77,9 +76,7 @@ class ScanFilter:
         if not isinstance(term, ast.BoolExpr | ast.NullTest | ast.BooleanTest | ast.ColumnRef):
             return
         inner = getattr(term, "args", [getattr(term, "arg", term)])[0]
-        if not isinstance(inner, ast.ColumnRef) or not (
-            key := key_of_node(inner, self.column_types)
-        ):
+        if not isinstance(inner, ast.ColumnRef) or not (key := key_of_node(inner, self.base_types)):
             return
         is_null_test = isinstance(term, ast.NullTest)
         values = () if is_null_test else ("true", "false")
@@ -102,7 +99,7 @@ class ScanFilter:
                 continue
             if isinstance(subject, ast.RowExpr) and subject.args:
                 subject = subject.args[0]
-            if (key := key_of_node(subject, self.column_types)) is None:
+            if (key := key_of_node(subject, self.base_types)) is None:
                 continue
             text = constant_text(value)
             if is_list and subject is term.rexpr:
@@ -124,16 +121,22 @@ class ScanFilter:
                 self.predicates.append(predicate)
 
 
-def key_of_node(node: Any, column_types: Mapping[str, str]) -> Key | None:
+def key_of_node(node: Any, base_types: Mapping[str, str]) -> Key | None:
     columns = tuple(column_names(node))
     if not columns or any(find_all(node, ast.ParamRef)):
         return None
-    is_to_text = isinstance(node, ast.TypeCast) and RawStream()(node.typeName or "") in _TEXT
-    is_relabelled = is_to_text and not column_types.get(columns[0], "").startswith(_NOT_TEXT)
+    is_relabelled = _is_relabelled(node, base_types.get(columns[0], ""))
     if isinstance(node.arg if is_relabelled else node, ast.ColumnRef):
         return Key(qualified(columns[0]), columns)
     constants = (constant_text(constant) or "" for constant in find_all(node, ast.A_Const))
     return Key(f"({unqualified(node)})", columns, tuple(constants), is_expression=True)
+
+
+def _is_relabelled(node: Any, base_type: str) -> bool:
+    """Any other cast makes another value, which an index on the column does not hold."""
+    to: Any = node.typeName if isinstance(node, ast.TypeCast) else None
+    is_plain = to and not (to.typmods or to.arrayBounds)
+    return bool(is_plain) and to.names[-1].sval == _COMPARED_AS.get(base_type, base_type)
 
 
 def unqualified(node: Any) -> str:

@@ -54,7 +54,7 @@ class Scan:
 def scans_in(plan: Node, catalog: TableCatalog) -> list[Scan]:
     """One for each alias of a table that can be indexed."""
     tables = catalog.scanned(nodes(plan)).items()
-    reader = _PlanReader({alias: Scan(t, ScanFilter(t.column_types)) for alias, t in tables})
+    reader = _PlanReader({alias: Scan(t, ScanFilter(t.base_types)) for alias, t in tables})
     reader.read(plan, is_appended=False)
     return [scan for scan in reader.scans.values() if not scan.table.obstacle]
 
@@ -125,7 +125,7 @@ class _PlanReader:
             is_equality = operation.name[-1].sval == "="
             for side in (operation.lexpr, operation.rexpr):
                 for scan in self._owners(side) if is_equality else ():
-                    if key := key_of_node(side, scan.table.column_types):
+                    if key := key_of_node(side, scan.table.base_types):
                         scan.joins.append(key)
 
     def _read_order(self, sort_keys: list[str]) -> None:
@@ -137,7 +137,7 @@ class _PlanReader:
             order = []
             is_backwards = all(item.sortby_dir == enums.SortByDir.SORTBY_DESC for item in clause)
             for item in clause:
-                key = key_of_node(item.node, scan.table.column_types)
+                key = key_of_node(item.node, scan.table.base_types)
                 if key is None or not any(owner is scan for owner in self._owners(item.node)):
                     break
                 is_descending = (item.sortby_dir == enums.SortByDir.SORTBY_DESC) != is_backwards
