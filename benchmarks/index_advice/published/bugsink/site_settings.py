@@ -1,0 +1,38 @@
+"""Bugsink's own settings, with the given database and nothing else outside the process."""
+
+import os
+import tempfile
+from urllib.parse import urlsplit
+
+from bugsink.settings.default import *  # noqa: F403
+
+# The folder is removed when the process ends.
+FILES = tempfile.TemporaryDirectory()
+_url = urlsplit(os.environ["DATABASE_URL"])
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.postgresql",
+        "NAME": _url.path[1:],
+        "USER": _url.username,
+        "PASSWORD": _url.password or "",
+        "HOST": _url.hostname,
+        "PORT": _url.port,
+    },
+    # Its task queue stays empty, since tasks run in the process.
+    "snappea": {"ENGINE": "bugsink.timed_sqlite_backend", "NAME": ":memory:"},
+}
+SNAPPEA = {"TASK_ALWAYS_EAGER": True}
+BUGSINK = {
+    "PHONEHOME": False,
+    "BASE_URL": "http://testserver",
+    "INGEST_STORE_BASE_DIR": os.path.join(FILES.name, "ingestion"),
+}
+SECRET_KEY = "only for the benchmark"
+TIME_ZONE = "UTC"
+EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+LOGGING = {
+    "version": 1,
+    "handlers": {"console": {"class": "logging.StreamHandler", "level": "ERROR"}},
+    "root": {"handlers": ["console"]},
+}
