@@ -96,6 +96,7 @@ def scratch(server, url):
 @pytest.fixture(scope="module")
 def client(fleet, url, clone, scratch):
     targets = {"main": url, "clone": clone, "app": f"{url}?options=-csearch_path%3D%22App%22"}
+    targets["scratch"] = scratch
     fleet.worker(*(f"--target={name}={to}" for name, to in targets.items()), "--concurrency", 1)
     with fleet.connect() as client:
         yield client
@@ -319,6 +320,21 @@ def test_the_script_blocks_no_writer_and_can_be_applied_twice(
     assert len(states[1]) == len(states[0]) + 4 and states[1] == states[2]
     assert all(is_valid for _, is_valid in states[1])
     run(scratch, "INSERT INTO docs (doc) SELECT jsonb_agg(md5(g::text)) FROM n WHERE g < 200")
+
+
+@pytest.mark.parametrize("done", range(1, 5))
+def test_new_advice_finishes_an_interrupted_partitioned_index(client, scratch, done):
+    query = Query("q", "SELECT * FROM p WHERE k = -5", 100)
+    [first] = tune_indexes(client, query, target="scratch").details
+    assert len(first.steps) == 7
+    run(scratch, *first.steps[:done])
+    again = tune_indexes(client, query, target="scratch")
+    for _ in range(2):
+        run(scratch, *(step for index in again.details for step in index.steps))
+    on_k = "SELECT indisvalid FROM pg_index WHERE pg_get_indexdef(indexrelid) LIKE '%btree (k)'"
+    assert run(scratch, on_k) == [(True,)] * 4
+    assert not any(drop.kind == "invalid" for drop in again.drops)
+    run(scratch, f"DROP INDEX {first.name}")
 
 
 def test_a_role_with_another_search_path_can_apply_the_script(client, server, scratch, capsys):

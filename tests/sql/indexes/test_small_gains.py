@@ -22,9 +22,13 @@ SCHEMA = """
     CREATE TABLE jobs AS SELECT g % 499 AS owner, repeat('p', 100) AS pad,
            CASE WHEN g % 10 < 6 THEN 'done' WHEN g % 10 < 9 THEN 'void' ELSE 'new' END AS state
     FROM generate_series(1, 30000) g;
-    CREATE DOMAIN ticket AS uuid; CREATE DOMAIN amount AS int; CREATE DOMAIN label AS varchar(40);
+    CREATE DOMAIN ticket AS uuid; CREATE DOMAIN amount AS int;
+    CREATE DOMAIN short AS varchar(40); CREATE DOMAIN label AS short;
+    CREATE DOMAIN document AS jsonb; CREATE DOMAIN tags AS text[]; CREATE EXTENSION ltree;
     CREATE TABLE typed AS SELECT md5(g::text)::ticket AS ticket, (g % 50)::amount AS amount,
            md5(g::text)::label AS label, md5(g::text)::char(32) AS fixed, g * 7919 % 30011 AS rank,
+           jsonb_build_object('k', g)::document AS doc, ARRAY['t' || g]::tags AS tags,
+           ('a.b' || g)::ltree AS path,
            repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
     CREATE TABLE essays AS SELECT repeat(md5(g::text), 20) AS body FROM generate_series(1, 3000) g;
     CREATE TABLE parts (email text, pad text) PARTITION BY HASH (pad);
@@ -89,6 +93,20 @@ def test_a_cast_that_makes_another_value_stays_in_the_key(client):
 def test_a_cast_is_dropped_only_if_the_columns_own_index_serves_it(client, where, keys):
     query = Query("q", f"SELECT * FROM typed WHERE {where}", 100)
     assert shapes(tune_indexes(client, query)) == [f"typed ({keys})"]
+
+
+@pytest.mark.parametrize(
+    ("where", "keys"), [("doc @> $1", "doc jsonb_path_ops"), ("tags @> ARRAY[$1]", "tags")]
+)
+def test_a_domain_gets_the_index_of_the_type_that_it_is_over(client, where, keys):
+    query = Query("q", f"SELECT * FROM typed WHERE {where}", 100)
+    assert shapes(tune_indexes(client, query, verify_db="clone")) == [f"typed USING gin ({keys})"]
+
+
+def test_a_kind_of_index_that_the_type_lacks_is_not_suggested(client):
+    found = tune_indexes(client, Query("q", "SELECT * FROM typed WHERE path = 'a.b7'", 100))
+    assert not any("hash" in suggestion.statement for suggestion in found.suggestions)
+    assert any("USING hash" in index for index in [*found.skipped_indexes, *found.indexes])
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from unseat.core.encoding import key_of
@@ -13,6 +13,8 @@ from unseat.sql.workload.statements import parse_one, qualified, tokens
 #: Postgres cuts a name at 63 bytes.
 _STEM_BYTES = 52
 
+Part = Mapping[str, Any]
+
 
 class Script:
     def __init__(self, inventory: Mapping[str, Any]) -> None:
@@ -21,6 +23,8 @@ class Script:
 
     def name(self, definition: str) -> str:
         """The same for the same definition, so that IF NOT EXISTS passes over only that one."""
+        if begun := self._begun(definition):
+            return str(begun[0]["bare_name"])
         index = parsed(definition)
         keys = (
             c for key, *_ in index.keys for c in sorted(index.columns) if c in re.split(r"\W", key)
@@ -50,25 +54,50 @@ class Script:
         return steps
 
     def adopted(self, definition: str) -> Iterator[str]:
-        """The partitions' existing indexes that become parts of it."""
+        """The existing indexes that become parts of it."""
+        yield from (part["name"] for part in self._begun(definition))
         tree = self._inventory["partitions"].get(parsed(definition).table)
         for schema, table in tree["children"] if tree else ():
             part = respell(definition, table=(schema, table))
             yield from [name] if (name := self._existing(part)) else self.adopted(part)
 
-    def _create(self, definition: str) -> Iterator[str]:
+    def _create(self, definition: str, begun: Sequence[Part] = ()) -> Iterator[str]:
+        """`begun` are the parts that an interrupted script has attached."""
         tree = self._inventory["partitions"].get(parsed(definition).table)
         if tree is None:
             yield self.statement(definition)
             return
-        name = self.name(definition)
+        own = self._among(begun, definition)
+        begun = begun if own else self._begun(definition)
+        name = own["bare_name"] if own else self.name(definition)
         yield respell(definition, name=name, if_not_exists=True, only=True)
         for schema, table in tree["children"]:
             part = respell(definition, table=(schema, table))
-            if (attached := self._existing(part)) is None:
+            if there := self._among(begun, part):
+                if there["is_valid"]:
+                    continue
+                yield from self._create(part, begun)
+                attached = there["name"]
+            elif (attached := self._existing(part)) is None:
                 yield from self._create(part)
                 attached = qualified(schema, self.name(part))
             yield f"ALTER INDEX {qualified(tree['schema'], name)} ATTACH PARTITION {attached}"
+
+    def _begun(self, definition: str) -> Sequence[Part]:
+        """The same partitioned index and its parts, if it is there but unfinished."""
+        unfinished = self._inventory["unfinished"]
+        return next((parts for parts in unfinished if self._among(parts[:1], definition)), ())
+
+    def _among(self, parts: Sequence[Part], definition: str) -> Part | None:
+        index = parsed(definition)
+        tree = self._inventory["partitions"].get(index.table)
+        name = parse_one(definition).relation.relname
+        table = qualified(tree["schema"], name) if tree else index.table
+        for part in parts:
+            other = parsed(part["definition"])
+            if other.table == table and index.is_covered_by(other) and other.is_covered_by(index):
+                return part
+        return None
 
     def _existing(self, definition: str) -> str | None:
         """An index that the partition already has, and that can be attached as it is."""

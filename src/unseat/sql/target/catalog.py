@@ -12,6 +12,18 @@ from unseat.sql.target.reach import FAMILY
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
 
+# For a domain, the type that it is over in the end.
+_BASE_TYPE = """
+    CROSS JOIN LATERAL (
+        WITH RECURSIVE chain(oid, typmod) AS (
+            SELECT atttypid, atttypmod
+            UNION ALL
+            SELECT typbasetype, typtypmod FROM chain JOIN pg_type USING (oid) WHERE typtype = 'd'
+        )
+        SELECT oid, typmod, typname, typcategory
+        FROM chain JOIN pg_type USING (oid) WHERE typtype <> 'd'
+    ) AS base"""
+
 _TABLES = f"""{FAMILY}
     SELECT c.oid::int8, nspname::text, relname::text, pg_table_is_visible(c.oid), relkind::text,
            (SELECT CASE WHEN s.nspname = 'public' AND pg_table_is_visible(root.oid)
@@ -19,13 +31,7 @@ _TABLES = f"""{FAMILY}
                         ELSE format('%%I.%%I', s.nspname, root.relname) END
             FROM pg_class root JOIN pg_namespace s ON s.oid = root.relnamespace
             WHERE root.oid = coalesce(pg_partition_root(c.oid), c.oid)),
-           (SELECT coalesce(json_object_agg(attname, format_type(atttypid, atttypmod)
-                                            ORDER BY attnum), '{{}}')
-            FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
-           (SELECT coalesce(json_object_agg(attname, base.typname), '{{}}')
-            FROM pg_attribute JOIN pg_type own ON own.oid = atttypid
-            JOIN pg_type base ON base.oid = coalesce(nullif(own.typbasetype, 0), atttypid)
-            WHERE attrelid = c.oid AND attnum > 0),
+           coalesce(types.spelled, '{{}}'), coalesce(types.named, '{{}}'),
            ARRAY(SELECT ARRAY[s.nspname::text, leaf.relname::text]
                  FROM pg_partition_tree(c.oid) JOIN pg_class leaf ON leaf.oid = relid
                  JOIN pg_namespace s ON s.oid = leaf.relnamespace WHERE leaf.relkind = 'r'),
@@ -34,21 +40,27 @@ _TABLES = f"""{FAMILY}
             WHERE indrelid = c.oid AND indisvalid),
            coalesce(pg_relation_size(c.oid), 0) / 8192, reltuples::float8,
            coalesce(pg_relation_size(nullif(reltoastrelid, 0)) > 0, false), relhassubclass,
-           has_any_column_privilege(c.oid, 'SELECT')
-    FROM family JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace"""
+           has_any_column_privilege(c.oid, 'SELECT'),
+           relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'SELECT')
+    FROM family JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace,
+    LATERAL (
+        SELECT json_object_agg(attname, format_type(base.oid, typmod) ORDER BY attnum) AS spelled,
+               json_object_agg(attname, typname) AS named
+        FROM pg_attribute {_BASE_TYPE} WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+    ) AS types"""
 
 # A varchar of up to 670 characters fits a btree's entry even at four bytes each.
-_COLUMNS = """
+_COLUMNS = f"""
     SELECT a.attname::text, typcategory = 'S',
            attlen > 0 OR typcategory IN ('N', 'I', 'R')
-               OR typcategory = 'S' AND greatest(atttypmod, typtypmod) BETWEEN 0 AND 674,
+               OR typcategory = 'S' AND typmod BETWEEN 0 AND 674,
            coalesce(CASE WHEN n_distinct < 0 THEN -n_distinct * %(rows)s ELSE n_distinct END, 1e9),
            coalesce(null_frac, 0), coalesce(avg_width, 0), coalesce(correlation, 0),
            CASE WHEN most_common_freqs[1] >= 0.5 THEN (most_common_vals::text::text[])[1] END,
-           CASE WHEN typcategory = 'S' THEN greatest(atttypmod - 4, typtypmod - 4, 0) ELSE 0 END,
+           CASE WHEN typcategory = 'S' THEN greatest(typmod - 4, 0) ELSE 0 END,
            coalesce(most_common_freqs[1], 0) * %(rows)s,
            has_column_privilege(%(table)s::oid, a.attname, 'SELECT')
-    FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+    FROM pg_attribute a {_BASE_TYPE}
     LEFT JOIN pg_stats s ON (schemaname, tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
                         AND NOT inherited
     WHERE attrelid = %(oid)s AND attnum > 0 AND NOT attisdropped"""
@@ -90,8 +102,8 @@ class Table:
     kind: str
     #: The partitioned table that it is part of, or else itself, as advice should spell it.
     root: str
+    #: As SQL spells them, and as pg_type names them. A domain has the type that it is over.
     column_types: dict[str, str]
-    #: As pg_type names them. A domain has the type that it is over.
     base_types: dict[str, str]
     partitions: list[list[str]]
     definitions: dict[str, str] | None
@@ -101,6 +113,8 @@ class Table:
     has_toast: bool
     has_children: bool
     is_readable: bool
+    #: Whether the role may read where its rows are.
+    has_ctid: bool
 
     @property
     def columns(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Asking for a plan, and reading it."""
 
 import functools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -16,6 +17,10 @@ Node = dict[str, Any]
 #: The children whose rows a node takes one by one, so that a LIMIT above it stops them too.
 DRIVING = ("Outer", "Member", "Subquery")
 
+#: Every row passes this test, but no index can answer it.
+VISITS_THE_ROW = "ctid <> '(0,0)'::tid"
+
+_ONLY_VISITS = re.compile(rf"""\((?:(?:\w+|"(?:[^"]|"")+")\.)?{re.escape(VISITS_THE_ROW)}\)""")
 _DEALLOCATE = "DEALLOCATE unseat_generic"
 
 
@@ -111,6 +116,9 @@ def index_names(plan: Node) -> set[str]:
 
 def _top(rows: list[Any]) -> Node:
     plan: Node = rows[0][0][0]["Plan"]
+    for node in nodes(plan):
+        if _ONLY_VISITS.fullmatch(node.get("Filter", "")):
+            del node["Filter"]  # or the scan would be taken for a search
     return plan
 
 

@@ -9,6 +9,7 @@ import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from pglast import parser
 
@@ -91,14 +92,16 @@ def bind(sql: str, values: Sequence[str]) -> str:
         return sql
     sql = repair(sql)
     parts, done = [], 0
-    for token in tokens(sql):
+    for previous, token in pairwise(tokens(sql)):
         if token.name == "PARAM":
             number = int(sql[token.start + 1 : token.end + 1])
             value = values[number - 1] if 0 < number <= len(values) else f"${number}"
             is_signed = value.startswith("-") and "," not in value
+            # The grammar takes no bare cast in `OFFSET $1 ROWS FETCH FIRST $2 ROWS ONLY`.
+            is_count = previous.name in ("OFFSET", "FIRST_P", "NEXT") and "::" in value
             before = sql[done : token.start]
             gap = " " if before[-1:].isalnum() else ""
-            parts += [before, gap, f"({value})" if is_signed else value]
+            parts += [before, gap, f"({value})" if is_signed or is_count else value]
             done = token.end + 1
     return "".join([*parts, sql[done:]])
 

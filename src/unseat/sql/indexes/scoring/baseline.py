@@ -73,15 +73,17 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     """With up to `count` sets of values. It may roll the session back."""
     try:
         values = values_for(session, query, count)
-        calls, plans = _plannable_calls(session, query, values)
+        visited = plannable(query.sql).visited
+        tables = frozenset(name for name in visited if (t := catalog.find(name)) and t.has_ctid)
+        calls, plans = _plannable_calls(session, tables, query, values)
         if len(query.samples) > count:
             if all(plan["Total Cost"] < _LOOK_UP_COST for plan in plans.values()):
                 count = _FOR_A_LOOK_UP
             else:
                 every = values_for(session, query, len(query.samples))
-                calls, plans = _plannable_calls(session, query, every)
+                calls, plans = _plannable_calls(session, tables, query, every)
         explains = len(plans)
-        counted = Counter(plannable(call).sql for call in calls)
+        counted = Counter(plannable(call, tables).sql for call in calls)
         selects = representatives({sql: n / len(calls) for sql, n in counted.items()}, plans, count)
         plans = {sql: plans[sql] for sql, _ in selects}
         writes = row_writes(session, catalog, query, calls)
@@ -127,14 +129,14 @@ def full_scans(plans: Sequence[Node]) -> list[str]:
 
 
 def _plannable_calls(
-    session: TargetSession, query: Query, values: Sequence[Values]
+    session: TargetSession, tables: frozenset[str], query: Query, values: Sequence[Values]
 ) -> tuple[list[str], dict[str, Node]]:
     """The query with each set of values that the server accepts, and each SELECT's plan."""
     calls, plans = [], {}
     refusal = None
     for one in values:
         try:
-            select = plannable(sql := bind(query.sql, one)).sql
+            select = plannable(sql := bind(query.sql, one), tables).sql
             if select not in plans:
                 plans[select] = explain(session, select)
             calls.append(sql)

@@ -69,7 +69,7 @@ class IndexFacts:
     @property
     def is_ruled_out(self) -> bool:
         """Whether a trial build is pointless. Other methods' obstacles may be only hypopg's."""
-        return self.is_crowded or (self.method == "btree" and bool(self.obstacle))
+        return self.is_crowded or (self.method in ("btree", "hash") and bool(self.obstacle))
 
     def can_affect(self, tables: Mapping[str, Usage], whatever_its_columns: bool = False) -> bool:
         """Whether, as a hypothetical index, it can change the plan of a query on `tables`."""

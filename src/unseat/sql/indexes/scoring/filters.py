@@ -135,8 +135,8 @@ def key_of_node(node: Any, base_types: Mapping[str, str]) -> Key | None:
 def _is_relabelled(node: Any, base_type: str) -> bool:
     """Any other cast makes another value, which an index on the column does not hold."""
     to: Any = node.typeName if isinstance(node, ast.TypeCast) else None
-    is_plain = to and not (to.typmods or to.arrayBounds)
-    return bool(is_plain) and to.names[-1].sval == _COMPARED_AS.get(base_type, base_type)
+    name = to and not to.typmods and "_" * bool(to.arrayBounds) + to.names[-1].sval
+    return bool(name == _COMPARED_AS.get(base_type, base_type))
 
 
 def unqualified(node: Any) -> str:

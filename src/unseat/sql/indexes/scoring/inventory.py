@@ -35,6 +35,16 @@ _INDEXES = """
           AND NOT EXISTS (SELECT FROM pg_stat_progress_create_index WHERE index_relid = i.oid)
     ) AS found"""
 
+# A partitioned index is invalid until every partition has attached a part.
+_UNFINISHED = """
+    SELECT json_agg(json_build_object(
+               'name', part.oid::regclass::text, 'bare_name', part.relname,
+               'definition', pg_get_indexdef(part.oid), 'is_valid', own.indisvalid) ORDER BY level)
+    FROM pg_index whole JOIN pg_class i ON i.oid = indexrelid, pg_partition_tree(i.oid)
+    JOIN pg_class part ON part.oid = relid JOIN pg_index own ON own.indexrelid = relid
+    WHERE i.relkind = 'I' AND NOT (whole.indisvalid OR i.relispartition)
+    GROUP BY i.oid ORDER BY count(*) DESC, i.oid"""
+
 _SERVER = """
     SELECT (SELECT stats_reset::date::text FROM pg_stat_database
             WHERE datname = current_database()),
@@ -61,6 +71,7 @@ def existing_indexes(session: TargetSession) -> dict[str, Any]:
     small = session.ask(_SMALL_TABLES, [FEW_PAGES])
     return {
         "indexes": indexes or [],
+        "unfinished": [parts for (parts,) in session.ask(_UNFINISHED)],
         "counted_since": since,
         "has_pg_trgm": has_trigrams,
         "search_path": search_path,

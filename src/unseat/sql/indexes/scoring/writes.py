@@ -12,9 +12,10 @@ from unseat.sql.target.catalog import Table, TableCatalog
 from unseat.sql.target.plans import explain
 from unseat.sql.target.reach import FAMILY
 from unseat.sql.target.session import Rejected, TargetSession
-from unseat.sql.workload.plannable import Write, plannable
+from unseat.sql.workload.plannable import plannable
 from unseat.sql.workload.query import Query
 from unseat.sql.workload.shapes import bind
+from unseat.sql.workload.stand_ins import Write
 from unseat.sql.workload.statements import qualified
 from unseat.sql.workload.values import values_for
 

@@ -21,6 +21,8 @@ _CLEAR_SAVING = 0.1
 _CLEAR_SAVING_IF_WRITTEN = 0.3
 #: Covering a unique key halves a look-up's estimate, but the real gain is a page, or none.
 _CLEAR_SAVING_OVER_A_KEY = 0.6
+#: Nor is an estimate clear that saves a call no more than one page read at random.
+_A_PAGE = 5
 _CAUTION = 1.5
 #: A whole set that is estimated to save less than this may as well cost more.
 _ESTIMATES_ERROR = 0.05
@@ -85,7 +87,9 @@ class Pricing:
             share = _CLEAR_SAVING_OVER_A_KEY
         if self._ends_a_scan(index) and not is_risky:
             return True
-        return (self.is_measured or not facts.narrows) and self._saves(index, share)
+        if self.is_measured:
+            return self._saves(index, share)
+        return not facts.narrows and self._saves(index, share, _A_PAGE)
 
     def _ends_a_scan(self, index: str) -> bool:
         return any(
@@ -93,9 +97,10 @@ class Pricing:
             for query, outcome in self.costs.alone.get(index, ())
         )
 
-    def _saves(self, index: str, share: float) -> bool:
-        """Whether by itself it saves some query that share of its cost."""
+    def _saves(self, index: str, share: float, least: float = 0) -> bool:
+        """Whether by itself it saves some query that share of its cost, and `least` in a call."""
         return any(
-            outcome.cost < (1 - share) * self.costs.baselines[query]["cost"]
+            (before := self.costs.baselines[query]["cost"]) - outcome.cost
+            > max(share * before, least)
             for query, outcome in self.costs.alone.get(index, ())
         )

@@ -30,7 +30,7 @@ from unseat.sql.workload.values.defaults import assigned_columns, default_values
 from unseat.sql.workload.values.parameter_types import parameter_types, repeated_parameters
 
 _TEXT_TYPES = ("text", "character varying", "character", "citext", "name")
-_NUMBER = re.compile(r"'-?[\d.]+'")
+_NUMBER = re.compile(r"'-?[\d.]+(e[+-]\d+)?'")
 _USUAL_LIST = 10
 _LONGEST_LIST = 1000
 
@@ -75,7 +75,10 @@ def values_for(session: TargetSession, query: Query, count: int = 5, seed: int =
 def _cast(literal: str, kind: str | None) -> str:
     if kind is None or not literal.startswith("'"):
         return literal
-    return f"{literal}::{'numeric' if kind == 'integer' and '.' in literal else kind}"
+    if kind == "integer" and _NUMBER.fullmatch(literal):  # a guess, which may be too narrow
+        is_whole = literal.strip("'-").isdigit() and abs(number := int(literal[1:-1])) < 2**63
+        kind = "numeric" if not is_whole else "bigint" if abs(number) >= 2**31 else kind
+    return f"{literal}::{kind}"
 
 
 class _Drawing:
@@ -197,9 +200,8 @@ class _Drawing:
             return f"ARRAY[{', '.join(map(quoted, items))}]::{kind}"
         # Without a length, a cast to `character` would cut the value to one letter.
         kind = "bpchar" if kind == "character" else kind
-        return ", ".join(
-            f"{quoted(t)}::{kind}" for t in ([text] if isinstance(text, str) else text)
-        )
+        texts = [text] if isinstance(text, str) else text
+        return ", ".join(_cast(quoted(one), kind) for one in texts)
 
     def _column(self, table: Any, name: str) -> ColumnValues | None:
         if (table.oid, name) not in self._columns:

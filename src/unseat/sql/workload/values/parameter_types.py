@@ -81,7 +81,7 @@ def parameter_types(
             # An error beside the parameters just changed is probably the change's own doing.
             closest = min(groups, key=lambda g: distance(g, outcome.position), default=group)
             is_solved = named or outcome.state == _UNDETERMINED or closest != group
-            is_solved = is_solved and (named or outcome.position != refusal.position)
+            is_solved = is_solved and (named or all(outcome.position != r.position for r in seen))
             heapq.heappush(pending, (rank + (-1 if is_solved else 1), next(order), tried, outcome))
             if is_solved:
                 break
@@ -136,7 +136,7 @@ def _likely(tree: Any) -> Iterator[tuple[int, str]]:
             continue
         number = int(right.number or 0)
         if isinstance(left, ast.ParamRef):
-            yield from ((n, "numeric") for n in (int(left.number or 0), number))
+            yield from ((n, "integer") for n in (int(left.number or 0), number))
         elif isinstance(left, ast.SQLValueFunction):
             yield number, "integer" if left.op and "DATE" in left.op.name else "interval"
         elif isinstance(left, ast.FuncCall) and left.funcname and left.funcname[-1].sval == "now":
@@ -149,6 +149,9 @@ def _alike(tree: Any, numbers: set[int]) -> list[list[int]]:
     for block in find_all(tree, ast.SelectStmt):
         columns = zip(*(block.valuesLists or ()), strict=False)
         groups += [[n for value in column for n in _results(value)] for column in columns]
+    for call in find_all(tree, ast.FuncCall):
+        if call.funcname[-1].sval == "generate_series":
+            groups.append([n for bound in (call.args or ())[:2] for n in _results(bound)])
     settled = {n for cast in find_all(tree, ast.TypeCast) for n in _results(cast.arg)}
     for operation in find_all(tree, ast.A_Expr):
         is_comparison = operation.name[-1].sval in (

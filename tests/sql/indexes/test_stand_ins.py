@@ -1,0 +1,101 @@
+"""What is planned in a statement's place gains nothing that the statement itself would not."""
+
+import pytest
+
+from support.targets import run, shapes
+from unseat.sql import Query, tune_indexes
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE TABLE t AS SELECT g AS id, g % 300 AS k, repeat('p', 150)::varchar(200) AS pad
+    FROM generate_series(1, 30000) g;
+    ALTER TABLE t ADD PRIMARY KEY (id); CREATE INDEX ON t (k);
+    CREATE VIEW v AS TABLE t;
+    CREATE TABLE link AS SELECT g % 500 AS a, g AS b FROM generate_series(1, 60000) g;
+    CREATE INDEX ON link (a);
+    CREATE TABLE source AS SELECT g AS id, g % 4000 AS k, g AS n, md5(g::text)::varchar(40) AS pad
+    FROM generate_series(1, 30000) g;
+    CREATE TABLE sink (id int, n int);
+    CREATE TABLE parts (LIKE t) PARTITION BY RANGE (id);
+    CREATE TABLE "One Part" PARTITION OF parts DEFAULT;
+    INSERT INTO parts TABLE t; CREATE INDEX ON parts (k);
+    CREATE TABLE queue AS SELECT id, id * 7919 % 30011 AS due, id < 29900 AS is_done, pad FROM t;
+    CREATE ROLE reads_columns LOGIN; GRANT SELECT (id, k) ON source TO reads_columns"""
+
+
+@pytest.fixture(scope="module")
+def client(fleet, postgres, hypopg):
+    url = postgres.create_database()
+    run(url, SCHEMA, "VACUUM ANALYZE")
+    clone, reader = postgres.create_database(url), url.replace("postgres@", "reads_columns@")
+    targets = {"main": url, "clone": clone, "reader": reader}
+    fleet.worker(*(f"--target={name}={to}" for name, to in targets.items()), "--concurrency", 1)
+    with fleet.connect() as client:
+        yield client
+
+
+def advised(client, sql, **options):
+    found = tune_indexes(client, Query("q", sql, 100), **options)
+    assert not found.skipped
+    return shapes(found)
+
+
+def test_a_plain_read_is_covered(client):
+    assert advised(client, "SELECT id FROM t WHERE k = 111") == ["t (k) INCLUDE (id)"]
+
+
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT id FROM t WHERE k = 111 FOR UPDATE",
+        "SELECT id FROM parts AS p WHERE k = 111 OR k = 112 FOR KEY SHARE OF p",
+        "SELECT * FROM (SELECT id FROM t WHERE k = 111) AS s FOR UPDATE",
+        "DELETE FROM sink WHERE id IN (SELECT id FROM t WHERE k = 111 FOR UPDATE SKIP LOCKED)",
+        "DELETE FROM t WHERE k = 111 RETURNING id",
+        "DELETE FROM link WHERE a = 111",
+        "WITH gone AS (DELETE FROM link WHERE a = $1 RETURNING *) INSERT INTO sink TABLE gone",
+    ],
+)
+def test_rows_that_are_locked_or_written_get_no_covering_index(client, sql, verify_db):
+    assert advised(client, sql, verify_db=verify_db) == []
+
+
+def test_a_table_that_is_not_locked_is_still_covered(client):
+    sql = "SELECT 1 FROM sink, link WHERE a = 111 AND b > sink.id FOR UPDATE OF sink"
+    [index] = advised(client, sql)
+    assert index in ("link (a) INCLUDE (b)", "link (a, b)")
+
+
+def test_a_queue_keeps_its_partial_index(client):
+    sql = "SELECT id FROM queue WHERE NOT is_done ORDER BY due LIMIT 1 FOR UPDATE SKIP LOCKED"
+    assert advised(client, sql) == ["queue (due) WHERE NOT is_done"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "target"),
+    [
+        ("UPDATE v SET pad = '' WHERE id = 1", "main"),
+        ("SELECT * FROM v WHERE id = 1 FOR UPDATE", "main"),
+        ("WITH t AS (SELECT 1 AS n) SELECT * FROM t, link WHERE t.n = a FOR UPDATE", "main"),
+        ("SELECT id FROM source WHERE k = 1 FOR UPDATE", "reader"),
+    ],
+)
+def test_what_has_no_ctid_to_read_is_still_planned(client, sql, target):
+    assert tune_indexes(client, Query("q", sql), target=target).baseline_cost > 0
+
+
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+def test_returning_adds_no_condition_to_an_inserts_source(client, verify_db):
+    sql = "INSERT INTO sink SELECT id, n FROM source WHERE k = $1 RETURNING id"
+    [index] = advised(client, sql, verify_db=verify_db)
+    assert index in ("source (k)", "source (k) INCLUDE (id, n)")
+
+
+def test_a_key_is_not_copied_to_spare_a_look_up_one_page(client):
+    assert advised(client, "SELECT k FROM t WHERE id = 7") == []
+
+
+@pytest.mark.parametrize("where", ["id = $1 + $2", "id BETWEEN $1 AND $2 * $3 LIMIT 5"])
+def test_a_guessed_type_does_not_cast_a_column(client, where):
+    assert advised(client, f"SELECT * FROM t WHERE {where}") == []
