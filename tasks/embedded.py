@@ -52,7 +52,10 @@ def main(replies: int) -> None:
         return
     node.on_retire = lambda identity, reason: reply({"retired": asdict(identity), "why": reason})
     threading.Thread(target=follow_input, daemon=True).start()
-    node.run()
+    try:
+        node.run()
+    except UnseatError as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,7 @@ def run_flower(
     check_port(port, address)
     broker = Broker(broker_url, "")
     broker.check()
+    broker.app.set_default()  # or Flower's pages would make an app from the CELERY_* variables
     if basic_auth is None:
         os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"  # its own pages use the API
 

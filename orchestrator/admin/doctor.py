@@ -10,9 +10,9 @@ from unseat.orchestrator.admin.status import is_unserved
 from unseat.orchestrator.session import using_servers
 from unseat.orchestrator.unserved import describe_serving, fleet_differences, why_unserved
 from unseat.redaction import redact
-from unseat.settings import server_urls
+from unseat.settings import Timings, server_urls
 from unseat.store.database import Database
-from unseat.store.fitness import connection_usage, why_unwritable
+from unseat.store.fitness import connection_usage, why_forbidden, why_unwritable
 from unseat.store.queue.workers import live_workers
 from unseat.store.records import WorkerRow
 from unseat.store.rounds.history import open_rounds
@@ -33,7 +33,8 @@ class Finding:
 def check_everything() -> list[Finding]:
     """It changes nothing, and goes on after a problem wherever the next check can."""
     folder = _guarded("folders", _check_temporary_folder())
-    return [*_guarded("settings", _check_servers()), *folder]
+    timings = _guarded("settings", _check_timings())
+    return [*_guarded("settings", _check_servers()), *timings, *folder]
 
 
 def _guarded(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
@@ -43,6 +44,11 @@ def _guarded(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
         yield Finding(check, "problem", str(error))
     except Exception as error:
         yield Finding(check, "problem", redact(f"The check failed with {error!r}."))
+
+
+def _check_timings() -> Iterator[Finding]:
+    Timings.from_environment()
+    yield from ()
 
 
 def _check_servers() -> Iterator[Finding]:
@@ -76,7 +82,9 @@ def _check_store(database: Database, label: str) -> Iterator[Finding]:
 
 
 def _check_schema(database: Database, revision: str | None) -> Iterator[Finding]:
-    if revision is None:
+    if cause := database.autocommit(why_forbidden, revision is not None):
+        yield Finding("schema", "problem", cause)
+    elif revision is None:
         yield Finding("schema", "note", "Empty. The first command sets it up, or: unseat migrate")
     else:
         revisions.ensure_schema(database)

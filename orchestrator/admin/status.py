@@ -86,7 +86,8 @@ def open_rounds(
 
 
 def is_unserved(round: RoundRow, workers: Sequence[WorkerRow]) -> bool:
-    return round.state != "reducing" and not any(worker.takes(round) for worker in workers)
+    """Any worker decides a round, whichever scorers it serves."""
+    return not any(round.state == "reducing" or worker.takes(round) for worker in workers)
 
 
 def _study(

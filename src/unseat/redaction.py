@@ -12,6 +12,8 @@ _SECRET_VARIABLE = re.compile(r"PASSWORD|SECRET|_TOKEN$|_API_KEY$|_AUTH$")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # A shorter secret is hidden only inside a URL: replacing "pw" everywhere would garble the text.
 _SHORTEST_BARE_SECRET = 6
+# So are these default passwords, which are also words of most commands and messages.
+_NO_SECRETS = {"unseat", "postgres"}
 
 _secrets: set[str] = set()
 
@@ -23,6 +25,7 @@ def remember_passwords(*urls: str) -> None:
         for pattern in (_IN_URL, _AS_SETTING):
             for match in pattern.finditer(url):
                 found |= {match[2], unquote(match[2])}
+    found -= _NO_SECRETS
     _secrets.update(secret for secret in found if len(secret) >= _SHORTEST_BARE_SECRET)
 
 

@@ -15,6 +15,7 @@ from support import scripted
 from support.fleet import Fleet
 from support.servers import PostgresServer, RedisServer, free_port, wait_until
 from support.watching import assert_sound, audit_decisions, numbered, ref
+from unseat.redaction import redact, remember_passwords
 from unseat.tasks.app import create_app
 
 PASSWORDS = {"store": "st0re-s3cret", "broker": "br0ker-s3cret", "target": "t4rget-s3cret"}
@@ -61,6 +62,12 @@ def test_a_forged_message_or_row_runs_nothing(own_fleet, log, name):
 def test_a_worker_refuses_a_command_scorer_without_the_flag(fleet):
     refused = fleet.cli("worker", "--scorer", "command")
     assert (refused.returncode, "--allow-commands" in refused.stderr) == (2, True)
+
+
+def test_a_default_password_is_hidden_only_in_a_url():
+    remember_passwords(url := "postgresql://unseat:unseat@db/unseat", "postgres://a:postgres@db")
+    shown = redact(f"unseat worker serves postgres-indexes on {url}")
+    assert shown == "unseat worker serves postgres-indexes on postgresql://unseat:***@db/unseat"
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """The studies in Flower, and its Prometheus series."""
 
+import json
 from urllib.parse import quote
 
 import pytest
@@ -103,6 +104,40 @@ def test_every_candidate_is_reached_page_by_page(flower, new_study):
         "paged?candidate=x",
     ):
         assert flower.get(f"/studies/{wrong}")[0] == 404
+
+
+@pytest.mark.parametrize(
+    ("costs", "shown", "is_cost"),
+    [
+        ([30, 10, -10, -30], ["-30", "-10", "10", "30"], False),
+        ([5, 15, 25], ["5", "15", "25"], True),
+    ],
+)
+def test_a_studys_values_all_have_one_sign(flower, new_study, costs, shown, is_cost):
+    study = new_study(name=f"signs{is_cost}")
+    study.submit([{"value": -c, "metrics": {"cost": c}, "ok": c != 5} for c in costs]).wait()
+    listed = page(flower, f"/studies/{study.name}?list=all")
+    assert [row.select("td")[3].text for row in listed.select("tr")[1:]] == shown
+    assert ("lower is better" in listed.select_one("tr").text) == is_cost
+    first = page(flower, f"/studies/{study.name}?candidate=1:0")
+    assert first.select_one("main .note b").text == shown[0]
+
+
+def test_a_first_rounds_progress_has_the_sign_of_its_report(flower, new_study, tmp_path):
+    orders = [{"value": -5, "metrics": {"cost": 5}}, {"value": -9, "gate": str(tmp_path / "go")}]
+    round = new_study(name="first").submit(orders)
+    try:
+        wait_until(lambda: "best so far 5" in page(flower, "/studies/first").text)
+    finally:
+        (tmp_path / "go").touch()
+    round.wait()
+
+
+def test_flowers_own_pages_ignore_the_users_celery_settings(flower, new_study):
+    new_study().submit([{"value": 1}]).wait()
+    tasks = wait_until(lambda: json.loads(flower.get("/api/tasks")[1]))
+    assert flower.get(f"/task/{min(tasks)}")[0] == 200
+    assert flower.get(f"/api/task/result/{min(tasks)}")[0] == 503  # there is no result backend
 
 
 def test_pruned_candidates_are_no_failures_and_a_page_has_what_each_left(fleet, flower, new_study):

@@ -47,6 +47,13 @@ def test_parameters_that_vary_are_columns_and_each_has_a_chart(report):
     assert len(page.select("#parameters .cloud circle")) == 2 * len(grid)
 
 
+@pytest.mark.parametrize("more", [{}, {"size": 3}])
+def test_a_bound_on_the_value_itself_is_no_second_axis(report, more):
+    scores = [[c, -c, {"cost": c} | {k: v * 7 % c for k, v in more.items()}] for c in (5, 15, 25)]
+    page = report(scores, require="cost<=30")
+    assert texts(page, "#pareto .across") == ["size (lower is better)"] * len(more)
+
+
 def test_settings_that_differ_never_look_alike(report):
     settings = [(0.30000001, 1), (0.30000002, "1"), (0.25, 1.0)]
     page = report([[{"x": x, "n": n, "y": x * 4 // 1.1 / 3}, x] for x, n in settings])

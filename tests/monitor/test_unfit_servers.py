@@ -8,12 +8,14 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 import unseat
 from support.fleet import Fleet
 from support.servers import RedisServer, Server, free_port, program, wait_until
 from unseat.cli.main import app
 from unseat.local_servers.account import as_postgres_user, give_to_postgres_user
+from unseat.monitor.metrics import StoreMetrics
 from unseat.orchestrator import stalls
 from unseat.orchestrator.admin import doctor
 from unseat.store.database import Database
@@ -178,3 +180,36 @@ def test_a_full_temporary_folder_on_the_client_is_named(store, redis, tmp_path):
         assert run.wait(100) == 1
         [line] = run.log.read_text().splitlines()
     assert f"temporary folder {tmp_path}" in line and "TMPDIR" in line
+
+
+@pytest.mark.parametrize(("is_set_up", "cause"), [(False, "set it up"), (True, "may not write")])
+def test_a_role_without_the_rights_is_named(postgres, redis, problems, tmp_path, is_set_up, cause):
+    url, role = postgres.create_database(), f"only_reads_{is_set_up}".lower()
+    if is_set_up:
+        Database(url).open().close()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE ROLE {role} LOGIN IN ROLE pg_read_all_data")
+    assert problems(url, redis.url) == ""
+    reader = url.replace("postgres@", f"{role}@")
+    assert cause in problems(reader, redis.url)
+    (tmp_path / "one.jsonl").write_text('{"value": 1}')
+    with Fleet(reader, redis.url) as fleet:
+        done = fleet.cli("run", tmp_path / "one.jsonl", f"--scorer={WATCHED}:echo", "--workers=1")
+    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
+
+
+def test_a_setting_that_stops_a_worker_is_named(store, redis, problems, monkeypatch):
+    monkeypatch.setenv("UNSEAT_GRACE_SECONDS", "10s")
+    assert "UNSEAT_GRACE_SECONDS is '10s'" in problems(store, redis.url)
+
+
+def test_a_cached_round_that_no_worker_can_decide_asks_for_one(postgres, redis, problems):
+    url, orders = postgres.create_database(), [{"value": 1}]
+    with unseat.connect(url, redis.url, workers=1) as client:
+        client.study("first", f"{WATCHED}:echo").submit(orders).wait()
+    with unseat.connect(url, redis.url) as client, contextlib.closing(Database(url)) as database:
+        client.study("again", f"{WATCHED}:echo").submit(orders)
+        assert "Round 1 of 'again' is open" in problems(url, redis.url)
+        series = text_string_to_metric_families(StoreMetrics(database).text().decode())
+    totals = {family.name: sum(sample.value for sample in family.samples) for family in series}
+    assert totals["unseat_pending_candidates"] == totals["unseat_unserved_rounds"] == 1

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unseat.core.ranking.value_axis import likely_axis
 from unseat.errors import InputError
 from unseat.orchestrator.measurement import Measurement
 from unseat.orchestrator.results import entry_of
@@ -76,7 +75,7 @@ def _line(round: RoundRow, row: EntryRow) -> CandidateLine:
     score, status = entry.score, entry.status
     if score:
         status = "infeasible" if not score.feasible else "cached" if entry.cached else status
-    value = likely_axis(round.ranking, round.scorer, [score]).of(score) if score else None
+    value = score.value if score else None
     reason = clip(entry.reason or "", 300)
     return CandidateLine(
         round.number, row.position, status, value, show(entry.candidate, 600), reason

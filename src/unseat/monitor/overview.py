@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from unseat.core.ranking.rule import Rule
-from unseat.core.ranking.value_axis import ValueAxis, likely_axis
-from unseat.core.score import Score
+from unseat.core.ranking.value_axis import ValueAxis, known_axis, likely_axis
 from unseat.orchestrator.admin.status import open_rounds, with_incumbents
 from unseat.report.wording import show
 from unseat.store.database import Database
@@ -22,6 +21,7 @@ class Lead(NamedTuple):
     candidate: str
     value: float
     is_feasible: bool
+    #: The axis that this one Score suggests.
     measure: ValueAxis
 
 
@@ -31,6 +31,8 @@ class StudyLine:
     lead: Lead | None
     #: As `unseat status` gives them.
     open_rounds: list[dict[str, Any]]
+    #: How all of its values are shown.
+    measure: ValueAxis
 
     @property
     def submitted(self) -> int:
@@ -54,14 +56,10 @@ class StudyLine:
 
     @property
     def best_so_far(self) -> float | None:
-        """In the open rounds, shown as the incumbent's value is."""
+        """In the open rounds."""
         rule = self.summary.rule or Rule()
         values = [round["best"] for round in self.open_rounds if round["best"] is not None]
-        if not values:
-            return None
-        best = Score(max(values, key=lambda value: rule.sign * value))
-        axis = self.lead.measure if self.lead else likely_axis(rule, self.summary.scorer, [best])
-        return axis.of(best)
+        return self.measure.shown(max(values, key=lambda v: rule.sign * v)) if values else None
 
     def _sum(self, key: str) -> float:
         return sum(round[key] or 0 for round in self.open_rounds)
@@ -83,8 +81,13 @@ class Overview:
         for round in open_rounds(self._database, only, workers) if studies else ():
             rounds[round["study"]].append(round)
         self._learn(studies)
-        lines = [StudyLine(s, self._leads[s.row.id][1], rounds[s.row.name]) for s in studies]
+        lines = [self._line(study, rounds[study.row.name]) for study in studies]
         return sorted(lines, key=_order), workers
+
+    def _line(self, study: StudySummary, rounds: list[dict[str, Any]]) -> StudyLine:
+        lead = self._leads[study.row.id][1]
+        measure = lead.measure if lead else known_axis(study.rule or Rule(), study.scorer)
+        return StudyLine(study, lead, rounds, measure)
 
     def _learn(self, studies: Sequence[StudySummary]) -> None:
         news = [s for s in studies if self._leads.get(s.row.id, [None])[0] != _lead_key(s)]

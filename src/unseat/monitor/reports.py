@@ -5,8 +5,9 @@ import functools
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from unseat.core.ranking.value_axis import ValueAxis
 from unseat.report.facts import Facts
 from unseat.report.page import render
 from unseat.store.database import Database
@@ -20,9 +21,14 @@ _WAIT_SECONDS = 1.0
 _REST = 4
 
 
+class LiveReport(NamedTuple):
+    html: str
+    measure: ValueAxis
+
+
 @dataclass
 class _Kept:
-    html: str | None = None
+    report: LiveReport | None = None
     made_from: Any = None
     not_before: float = 0
     job: concurrent.futures.Future[None] | None = None
@@ -35,8 +41,8 @@ class LiveReports:
         self._threads = concurrent.futures.ThreadPoolExecutor(2)
         self._kept = functools.lru_cache(_KEPT)(lambda study_id: _Kept())
 
-    def get(self, study: StudySummary, home: str) -> str | None:
-        """The newest report as HTML, or None while the first is being made."""
+    def get(self, study: StudySummary, home: str) -> LiveReport | None:
+        """The newest report, or None while the first is being made."""
         kept = self._kept(study.row.id)
         with kept.lock:
             is_new = not kept.job and kept.made_from != study and time.monotonic() > kept.not_before
@@ -47,10 +53,11 @@ class LiveReports:
             with kept.lock:
                 kept.job = None if kept.job is job else kept.job
             job.result()
-        return kept.html
+        return kept.report
 
     def _make(self, kept: _Kept, study: StudySummary, home: str) -> None:
         began = time.monotonic()
         facts = Facts(self._database, study.row, most=MOST_CANDIDATES)
-        kept.html, kept.made_from = render("report.html", study=facts, home=home), study
+        kept.report = LiveReport(render("report.html", study=facts, home=home), facts.measure)
+        kept.made_from = study
         kept.not_before = time.monotonic() + _REST * (time.monotonic() - began)

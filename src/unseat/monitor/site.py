@@ -4,6 +4,7 @@ import base64
 import hashlib
 import importlib.resources
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -59,6 +60,8 @@ class StudySite:
 
     def _study(self, line: StudyLine, query: Mapping[str, str]) -> str:
         study = line.summary.row
+        if report := self._reports.get(line.summary, self.address_of(study.name)):
+            line = replace(line, measure=report.measure)  # it has seen more than one Score
         shown = {"line": line, "name": study.name, "home": self.address_of(study.name)}
         if "candidate" in query:
             place = candidates.parse_place(query["candidate"])
@@ -73,8 +76,7 @@ class StudySite:
             return self._render(
                 "candidates.html", rows=rows, more=more, failed=only_failed, **shown
             )
-        report = self._reports.get(line.summary, self.address_of(study.name))
-        return self._render("study.html", report=report, **shown)
+        return self._render("study.html", report=report and report.html, **shown)
 
     def _render(self, template: str, **values: Any) -> str:
         script = {"script": _SCRIPT, "script_hash": _SCRIPT_HASH}

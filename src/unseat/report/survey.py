@@ -137,10 +137,15 @@ def varying_metrics(scores: Sequence[Score]) -> list[str]:
 
     def tells_apart(name: str) -> bool:
         column: list[Any] = [number_in(score, name) for score in scores]
-        is_value = all(abs(n or 0) == abs(s.value) for n, s in zip(column, scores, strict=True))
-        return None not in column and not is_value and len(set(column)) > (len(scores) > 1)
+        return None not in column and len(set(column)) > (len(scores) > 1)
 
-    return [name for name in scores[0].metrics if tells_apart(name)] if scores else []
+    names = scores[0].metrics if scores else ()
+    return [name for name in names if tells_apart(name) and not _is_the_value(name, scores)]
+
+
+def _is_the_value(metric: str, scores: Sequence[Score]) -> bool:
+    is_alike = all(abs(number_in(score, metric) or 0) == abs(score.value) for score in scores)
+    return metric == "value" or is_alike
 
 
 def _choose_axes(rule: Rule, scores: Sequence[Score]) -> list[Axis]:
@@ -154,7 +159,7 @@ def _choose_axes(rule: Rule, scores: Sequence[Score]) -> list[Axis]:
         *(Axis(name, "min") for name in varying if _IS_A_PRICE.search(name)),
         *(Axis(name, "max") for name in varying),
     ]
-    rival = next((axis for axis in rivals if axis.metric != "value"), None)
+    rival = next((axis for axis in rivals if not _is_the_value(axis.metric, scores)), None)
     return [Axis("value", "max" if rule.sign > 0 else "min"), rival] if rival else []
 
 

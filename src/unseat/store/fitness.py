@@ -8,6 +8,7 @@ import psycopg
 from unseat.errors import UnseatError
 from unseat.settings import DATABASE_URL
 from unseat.store.connection import Connection
+from unseat.store.schema.revisions import SCHEMA
 
 # Too large for its memory, so it needs a temporary file beside the tables. Nothing is left of it.
 _SPILL = "SET LOCAL work_mem = '64kB'; SELECT count(*) FROM generate_series(1, 10000)"
@@ -16,6 +17,29 @@ _CONNECTIONS = """
                                   - current_setting('superuser_reserved_connections')::int
     FROM pg_stat_database
 """
+_MAY_SET_UP = """
+    SELECT coalesce(has_schema_privilege(to_regnamespace(%s), 'CREATE'),
+                    has_database_privilege(current_database(), 'CREATE'))
+"""
+_FORBIDDEN = """
+    SELECT min(relname::text) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,
+                                   unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS action
+    WHERE nspname = %s AND relkind IN ('r', 'p') AND relname <> 'alembic_version'
+      AND NOT has_table_privilege(c.oid, action)
+"""
+
+
+def why_forbidden(connection: Connection, is_set_up: bool) -> str | None:
+    if not is_set_up and connection.execute(_MAY_SET_UP, [SCHEMA]).fetchone() == (False,):
+        return (
+            "The store is empty, and this role cannot set it up. It needs CREATE on the database, "
+            f"or an empty schema named {SCHEMA} that it owns."
+        )
+    [(table,)] = connection.execute(_FORBIDDEN, [SCHEMA]).fetchall()
+    return table and (
+        f"This role may not write the store's table {table}. Connect as the role that owns the "
+        f"schema {SCHEMA}, or grant this role its tables and sequences."
+    )
 
 
 def why_unwritable(connection: Connection) -> str | None:

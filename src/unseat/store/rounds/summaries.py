@@ -94,7 +94,8 @@ def latest_pruned(connection: Connection, study_id: int, most: int) -> list[Entr
 def backlog(connection: Connection) -> list[tuple[str, int, float]]:
     """For each scorer with an open round: the entries without an outcome, and the oldest's age."""
     age = func.extract("epoch", func.statement_timestamp() - func.min(Round.created_at))
-    query = select(Round.scorer, func.sum(Round.remaining), age.cast(sa.Float))
+    # A round that only waits to be decided still needs a worker.
+    query = select(Round.scorer, func.sum(func.greatest(Round.remaining, 1)), age.cast(sa.Float))
     with session_on(connection) as session:
         open_rounds = query.where(col(Round.ended_at).is_(None)).group_by(Round.scorer)
         return list(session.exec(open_rounds))
