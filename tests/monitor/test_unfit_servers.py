@@ -198,6 +198,16 @@ def test_a_role_without_the_rights_is_named(postgres, redis, problems, tmp_path,
     assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
 
 
+def test_a_role_without_the_sequences_is_named(postgres, redis, problems):
+    Database(url := postgres.create_database()).open().close()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CREATE ROLE writes LOGIN; GRANT USAGE ON SCHEMA unseat TO writes")
+        connection.execute("GRANT ALL ON ALL TABLES IN SCHEMA unseat TO writes")
+        assert "_seq" in problems(url.replace("postgres@", "writes@"), redis.url)
+        connection.execute("GRANT USAGE ON ALL SEQUENCES IN SCHEMA unseat TO writes")
+        assert problems(url.replace("postgres@", "writes@"), redis.url) == ""
+
+
 def test_a_setting_that_stops_a_worker_is_named(store, redis, problems, monkeypatch):
     monkeypatch.setenv("UNSEAT_GRACE_SECONDS", "10s")
     assert "UNSEAT_GRACE_SECONDS is '10s'" in problems(store, redis.url)

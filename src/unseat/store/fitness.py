@@ -24,8 +24,9 @@ _MAY_SET_UP = """
 _FORBIDDEN = """
     SELECT min(relname::text) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,
                                    unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS action
-    WHERE nspname = %s AND relkind IN ('r', 'p') AND relname <> 'alembic_version'
-      AND NOT has_table_privilege(c.oid, action)
+    WHERE nspname = %s AND relname <> 'alembic_version' AND CASE
+        WHEN relkind IN ('r', 'p') THEN NOT has_table_privilege(c.oid, action)
+        WHEN relkind = 'S' THEN NOT has_sequence_privilege(c.oid, 'USAGE, UPDATE') END
 """
 
 
@@ -37,7 +38,7 @@ def why_forbidden(connection: Connection, is_set_up: bool) -> str | None:
         )
     [(table,)] = connection.execute(_FORBIDDEN, [SCHEMA]).fetchall()
     return table and (
-        f"This role may not write the store's table {table}. Connect as the role that owns the "
+        f"This role may not write the store's {table}. Connect as the role that owns the "
         f"schema {SCHEMA}, or grant this role its tables and sequences."
     )
 

@@ -30,6 +30,9 @@ SCHEMA = """
            jsonb_build_object('k', g)::document AS doc, ARRAY['t' || g]::tags AS tags,
            ('a.b' || g)::ltree AS path,
            repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
+    CREATE TABLE narrow AS SELECT g % 200 AS owner, g AS a, g AS b, g AS c, g AS d, g AS e, g AS f
+    FROM generate_series(1, 30000) g;
+    CREATE INDEX ON narrow (owner);
     CREATE TABLE essays AS SELECT repeat(md5(g::text), 20) AS body FROM generate_series(1, 3000) g;
     CREATE TABLE parts (email text, pad text) PARTITION BY HASH (pad);
     CREATE TABLE part PARTITION OF parts FOR VALUES WITH (MODULUS 1, REMAINDER 0);
@@ -153,6 +156,36 @@ def test_an_expression_on_partitions_that_the_role_cannot_read_is_suggested(clie
     query = Query("q", "SELECT * FROM parts WHERE lower(email) = 'x'", 100)
     [suggestion] = tune_indexes(client, query, target="reader").suggestions
     assert "lower(email)" in suggestion.statement and "each partition" in suggestion.reason
+
+
+@pytest.mark.parametrize(
+    ("sql", "milliseconds", "is_advised"),
+    [
+        ("{}", 3, True),
+        ("{}", 0.003, False),
+        ("{}", 0, True),
+        ("DECLARE c CURSOR FOR {}", 0.003, True),
+    ],
+)
+def test_a_query_saves_no_more_than_its_recorded_time_allows(client, sql, milliseconds, is_advised):
+    scan = sql.format("SELECT * FROM mails WHERE sent = $1")
+    look_ups = [f"SELECT {column} FROM mails WHERE id = $1" for column in ("pad", "*")]
+    workload = [Query(text, text, 100, milliseconds=0.02) for text in look_ups]
+    workload += [Query("scan", scan, 100, milliseconds=milliseconds), Query("write", INSERT, 100)]
+    assert shapes(tune_indexes(client, workload)) == ["mails (sent)"] * is_advised
+
+
+def test_times_in_another_unit_discount_nothing(client):
+    scan = Query("scan", "SELECT * FROM mails WHERE sent = $1", 100, milliseconds=0.003)
+    look_up = Query("look-up", "SELECT * FROM mails WHERE id = $1", 100, milliseconds=0.00002)
+    assert shapes(tune_indexes(client, [scan, look_up, Query("w", INSERT, 100)])) == [
+        "mails (sent)"
+    ]
+
+
+def test_a_narrow_tables_scattered_rows_are_covered_whole(client):
+    [index] = shapes(tune_indexes(client, Query("q", "SELECT * FROM narrow WHERE owner = 7", 100)))
+    assert index == "narrow (owner) INCLUDE (a, b, c, d, e, f)"
 
 
 def covering(client, where, **options):

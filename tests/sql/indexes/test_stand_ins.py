@@ -15,7 +15,7 @@ SCHEMA = """
     CREATE INDEX ON link (a);
     CREATE TABLE source AS SELECT g AS id, g % 4000 AS k, g AS n, md5(g::text)::varchar(40) AS pad
     FROM generate_series(1, 30000) g;
-    CREATE TABLE sink (id int, n int);
+    CREATE TABLE sink AS SELECT g AS id, g AS n FROM generate_series(1, 50) g;
     CREATE TABLE parts (LIKE t) PARTITION BY RANGE (id);
     CREATE TABLE "One Part" PARTITION OF parts DEFAULT;
     INSERT INTO parts TABLE t; CREATE INDEX ON parts (k);
@@ -51,9 +51,15 @@ def test_a_plain_read_is_covered(client):
         "SELECT id FROM t WHERE k = 111 FOR UPDATE",
         "SELECT id FROM parts AS p WHERE k = 111 OR k = 112 FOR KEY SHARE OF p",
         "SELECT * FROM (SELECT id FROM t WHERE k = 111) AS s FOR UPDATE",
-        "DELETE FROM sink WHERE id IN (SELECT id FROM t WHERE k = 111 FOR UPDATE SKIP LOCKED)",
+        "DELETE FROM t WHERE id IN (SELECT id FROM t WHERE k = 111 FOR UPDATE SKIP LOCKED)",
         "DELETE FROM t WHERE k = 111 RETURNING id",
         "DELETE FROM link WHERE a = 111",
+        "WITH t AS (SELECT id FROM t WHERE k = 111 FOR UPDATE) TABLE t",
+        "UPDATE t SET pad = 1 WHERE id IN (SELECT b FROM link WHERE a = 111)",
+        "DELETE FROM t WHERE EXISTS (SELECT FROM link WHERE a = 111 AND b = id LIMIT 1)",
+        "WITH w AS (SELECT b FROM link WHERE a = 111) DELETE FROM t USING w WHERE b = id",
+        "MERGE INTO t USING link ON a = 111 AND b = id WHEN MATCHED THEN DELETE",
+        "SELECT b FROM t LEFT JOIN link ON a = 111 WHERE id = 1 FOR UPDATE OF t",
         "WITH gone AS (DELETE FROM link WHERE a = $1 RETURNING *) INSERT INTO sink TABLE gone",
     ],
 )
@@ -61,10 +67,33 @@ def test_rows_that_are_locked_or_written_get_no_covering_index(client, sql, veri
     assert advised(client, sql, verify_db=verify_db) == []
 
 
-def test_a_table_that_is_not_locked_is_still_covered(client):
-    sql = "SELECT 1 FROM sink, link WHERE a = 111 AND b > sink.id FOR UPDATE OF sink"
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM t WHERE id IN (SELECT b FROM link WHERE a = 111 LIMIT 500)",
+        "UPDATE sink SET n = (SELECT sum(b) FROM link WHERE a = 111)",
+    ],
+)
+def test_a_subquery_that_is_planned_apart_is_still_covered(client, sql):
     [index] = advised(client, sql)
     assert index in ("link (a) INCLUDE (b)", "link (a, b)")
+
+
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "WITH w AS (INSERT INTO sink VALUES ($1, $2) RETURNING *) SELECT * FROM w JOIN source"
+        " ON k = w.n",
+        "WITH w AS (INSERT INTO sink SELECT id, k FROM t WHERE id = 5 RETURNING n, xmax <> 0)"
+        " UPDATE source SET pad = '' FROM w WHERE k = w.n",
+        "WITH w AS (DELETE FROM source WHERE k = $1) INSERT INTO sink VALUES ($2, $3)",
+        "WITH w AS (UPDATE source SET pad = '' WHERE k = 7) SELECT 1 UNION SELECT 2",
+    ],
+)
+def test_a_write_in_a_with_counts_and_so_does_what_reads_it(client, sql, verify_db):
+    [index] = advised(client, sql, verify_db=verify_db)
+    assert index.startswith("source (k)")
 
 
 def test_a_queue_keeps_its_partial_index(client):
@@ -76,6 +105,10 @@ def test_a_queue_keeps_its_partial_index(client):
     ("sql", "target"),
     [
         ("UPDATE v SET pad = '' WHERE id = 1", "main"),
+        (
+            "WITH w AS (INSERT INTO v VALUES (0) RETURNING k) SELECT * FROM w JOIN t USING (k)",
+            "main",
+        ),
         ("SELECT * FROM v WHERE id = 1 FOR UPDATE", "main"),
         ("WITH t AS (SELECT 1 AS n) SELECT * FROM t, link WHERE t.n = a FOR UPDATE", "main"),
         ("SELECT id FROM source WHERE k = 1 FOR UPDATE", "reader"),

@@ -46,6 +46,10 @@ SHAPES = [
     "SELECT json_build_object('id', id, 'n', 1), concat(name, '-') FROM t WHERE b = -3",
     "SELECT * FROM visits WHERE day > current_date - 7",
     "SELECT * FROM visits WHERE ts > now() - '1 day'::interval * 3 AND day + 1 > day",
+    "SELECT * FROM visits WHERE ts > now() - 3 * interval '1 day'",
+    "SELECT * FROM visits WHERE ts < now() - make_interval(days => 3)",
+    "SELECT * FROM visits WHERE ts > now() - ('3' || ' days')::interval",
+    "SELECT * FROM visits WHERE ts > to_timestamp(1740000000)",
     "SELECT * FROM t WHERE 7 IS NULL OR a = 7",
     "SELECT * FROM t JOIN (VALUES (1, 'a', 2.5), (2, 'b', 1.0)) AS v(n, s, x)"
     " ON n = a AND s = name AND f > x WHERE b > 3",
@@ -72,6 +76,9 @@ SHAPES = [
     "UPDATE small SET tie = coalesce((SELECT max(c) FROM t WHERE a = n), 0) WHERE n = 1",
     "UPDATE small SET (n, tie) = (SELECT a, c FROM t WHERE id = 1) WHERE n = 0",
     "INSERT INTO small SELECT a, 1 FROM t WHERE b = -1 RETURNING n",
+    "INSERT INTO public.small SELECT a, 1 FROM t WHERE b = -1 RETURNING public.small.n, xmax <> 0",
+    "WITH w AS (SELECT 1 AS k) INSERT INTO small WITH x AS (TABLE w) SELECT a, k FROM t JOIN x"
+    " ON b = -k",
     "INSERT INTO small VALUES ((SELECT max(a) FROM t WHERE b = 2), 1)",
     "PREPARE mine(int) AS SELECT * FROM t WHERE b = $1 AND c > 0; EXECUTE mine(3)",
     "BEGIN; DECLARE mine CURSOR FOR SELECT * FROM t WHERE b = 9; FETCH 1 FROM mine; COMMIT",

@@ -93,7 +93,7 @@ def test_an_export_is_weighted_by_calls_and_loses_its_utility_statements(tmp_pat
         ("INSERT INTO u VALUES ($1)", "SELECT u.* FROM u WHERE FALSE", ("u",)),
         (
             "WITH gone AS (DELETE FROM t WHERE a = 1 RETURNING id) SELECT id FROM gone",
-            "WITH gone AS (SELECT id FROM t WHERE a = 1) SELECT id FROM gone",
+            "WITH gone AS MATERIALIZED (SELECT id FROM t WHERE a = 1) SELECT id FROM gone",
             ("t",),
         ),
         (

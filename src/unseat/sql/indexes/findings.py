@@ -45,7 +45,8 @@ class Findings:
             {query: baseline["cost"] for query, baseline in costs.baselines.items()},
             {query: outcome.cost for query, outcome in after.items()},
         )
-        self.work = self.costs
+        old, new = ({q: costs.discounts[q] * side[q] for q in side} for side in self.costs)
+        self.work: BeforeAndAfter = old, new
         self.full_scans = {query: outcome.full_scans for query, outcome in after.items()}
         self.unmeasured = unmeasured(costs, chosen)
         self.existing_in_use = {name for b in costs.baselines.values() for name in b["uses"]}

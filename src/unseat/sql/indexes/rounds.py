@@ -13,6 +13,7 @@ from unseat.sql.indexes.findings import Findings
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.choice import Search
+from unseat.sql.indexes.search.discounts import discounts
 from unseat.sql.indexes.search.exploration import Exploration
 from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
@@ -137,7 +138,8 @@ class Rounds:
             reasons = [f"\n  {name}: {reason}" for name, reason in self._skipped.items()][:5]
             raise InputError(f"No query of the workload can be planned.{''.join(reasons)}")
         planned = {name: entry for name, entry in baselines.items() if name not in self._skipped}
-        return QueryCosts(planned, {q.name: q.calls for q in self._queries}, self._plan)
+        calls = {query.name: query.calls for query in self._queries}
+        return QueryCosts(planned, calls, self._plan, discounts(self._queries, planned))
 
     def _findings(self, costs: QueryCosts) -> Findings:
         chosen = frozenset(before_and_after(self.result)[2].metrics["sizes"])

@@ -17,8 +17,8 @@ Node = dict[str, Any]
 #: The children whose rows a node takes one by one, so that a LIMIT above it stops them too.
 DRIVING = ("Outer", "Member", "Subquery")
 
-#: Every row passes this test, but no index can answer it.
-VISITS_THE_ROW = "ctid <> '(0,0)'::tid"
+#: Every row passes this test, also one that an outer join makes up. No index can answer it.
+VISITS_THE_ROW = "ctid IS DISTINCT FROM '(0,0)'::tid"
 
 _ONLY_VISITS = re.compile(rf"""\((?:(?:\w+|"(?:[^"]|"")+")\.)?{re.escape(VISITS_THE_ROW)}\)""")
 _DEALLOCATE = "DEALLOCATE unseat_generic"

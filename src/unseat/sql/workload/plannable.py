@@ -28,7 +28,7 @@ class Plannable:
     changes: tuple[Write, ...] = ()
     #: For each `$n` of `sql`, its number in the statement.
     numbers: tuple[int, ...] = ()
-    #: The tables and views whose rows the statement locks, updates or deletes.
+    #: The tables and views whose rows the statement visits, even where an index covers it.
     visited: frozenset[str] = frozenset()
 
     @property
@@ -49,15 +49,14 @@ def plannable(sql: str, tables: frozenset[str] = frozenset()) -> Plannable:
     if not isinstance(statement, (ast.SelectStmt, *WRITES)):
         raise Rejected("only SELECT, INSERT, UPDATE, DELETE and MERGE have a plan")
     reader = ReadInstead(statement, tables)
-    select = reader.select_for(statement)
-    reader(select)
+    select = reader.select()
     if select is whole and not reader.changed:
         return Plannable(sql, numbers=tuple(range(1, parameter_count(sql) + 1)))
     # Close the gaps that dropped assignments leave, as an unused parameter has no type.
     numbers: dict[int, int] = {}
     for parameter in find_all(select, ast.ParamRef):
         parameter.number = numbers.setdefault(parameter.number, len(numbers) + 1)
-    changes, visited = tuple(reader.writes), frozenset(reader.visited)
+    changes, visited = tuple(reader.writes), frozenset(reader.visits.wanted)
     return Plannable(RawStream()(select), changes, tuple(numbers), visited)
 
 

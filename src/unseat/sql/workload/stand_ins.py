@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from typing import Any, NamedTuple
 
 from pglast import ast, enums
 from pglast.stream import RawStream
 from pglast.visitors import Visitor
 
-from unseat.sql.target.conditions import find_all, terms
-from unseat.sql.target.plans import VISITS_THE_ROW
+from unseat.sql.target.conditions import find_all
+from unseat.sql.workload.row_visits import RowVisits, name_of
 from unseat.sql.workload.statements import parse_one, qualified
 
 WRITES = (ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
+
+# The test keeps every column of the source in use, and the OFFSET keeps it out of its scans.
+_INSERTED = """
+    SELECT returned.* FROM (SELECT ROW(s.*) AS whole FROM (SELECT) AS s OFFSET 0) AS s
+    LEFT JOIN (SELECT WHERE {} OFFSET 0) AS returned ON true WHERE s.whole IS DISTINCT FROM NULL"""
 
 
 class Write(NamedTuple):
@@ -27,46 +32,57 @@ class Write(NamedTuple):
 
 
 class ReadInstead(Visitor):
-    """A write or a lock visits each row. On `tables`, which have a ctid, so does the SELECT."""
+    """`tables` are those whose ctid may be read."""
 
     def __init__(self, statement: Any, tables: Set[str]) -> None:
-        self._tables = tables
-        self._ctes = {cte.ctename for cte in find_all(statement, ast.CommonTableExpr)}
+        self._statement = statement
+        self.visits = RowVisits(statement, tables)
         self.writes: list[Write] = []
-        self.visited: set[str] = set()
         self.changed = False
+        self._unread: list[str] = []
+
+    def select(self) -> Any:
+        select = self._select_for(self._statement, is_read=False)
+        self(select)
+        if not self._unread:
+            return select
+        # A write in a WITH runs even if nothing reads it.
+        counts = ", ".join(f"(SELECT count(*) FROM {qualified(name)})" for name in self._unread)
+        whole = parse_one(
+            f"SELECT * FROM (SELECT {counts} OFFSET 0) w LEFT JOIN (SELECT) s ON true"
+        )
+        whole.withClause, select.withClause = select.withClause, None
+        whole.fromClause[0].rarg.subquery = select
+        return whole
 
     def visit_CommonTableExpr(self, ancestors: Any, node: Any) -> None:
-        node.ctequery = self.select_for(node.ctequery)
+        is_write = isinstance(node.ctequery, WRITES)
+        if is_write or node.ctequery.lockingClause:
+            node.ctematerialized = enums.CTEMaterialize.CTEMaterializeAlways
+        if is_write and not self.visits.is_read(node):
+            self._unread.append(node.ctename)
+        node.ctequery = self._select_for(node.ctequery, self.visits.is_read(node))
 
     def visit_SelectStmt(self, ancestors: Any, node: Any) -> None:
-        for lock in node.lockingClause or ():
-            named = {relation.relname for relation in lock.lockedRels or ()}
-            for item in _joined(node.fromClause or ()):
-                if named and _name(item) not in named:
-                    continue
-                if isinstance(item, ast.RangeSubselect):
-                    inner: Any = item.subquery
-                    inner.lockingClause = parse_one("SELECT FOR UPDATE").lockingClause
-                elif item.schemaname or item.relname not in self._ctes:
-                    self._visit_rows(node, item)
+        if node.lockingClause:
+            self.visits.mark(node)
         if node.lockingClause or node.intoClause:
             node.lockingClause = node.intoClause = None
             self.changed = True
 
-    def select_for(self, node: Any) -> Any:
+    def _select_for(self, node: Any, is_read: bool) -> Any:
         if not isinstance(node, WRITES):
             return node
         write: Any = node
         self.changed = True
         table = write.relation
-        whole_row = ast.ResTarget(val=ast.ColumnRef((ast.String(_name(table)), ast.A_Star())))
+        whole_row = ast.ResTarget(val=ast.ColumnRef((ast.String(name_of(table)), ast.A_Star())))
         select = parse_one("SELECT")
         select.withClause = write.withClause
         select.targetList = write.returningClause.exprs if write.returningClause else (whole_row,)
         select.fromClause = (table,)
         if isinstance(node, ast.InsertStmt):
-            return self._for_insert(write, select)
+            return self._for_insert(write, select, is_read)
         if isinstance(node, ast.MergeStmt):
             inner = enums.JoinType.JOIN_INNER
             source, condition = write.sourceRelation, write.joinCondition
@@ -80,62 +96,41 @@ class ReadInstead(Visitor):
             select.targetList += _subqueries(assignments)
         action = "delete" if isinstance(node, ast.DeleteStmt) else "update"
         self._note(table, action, assignments, select)
-        self._visit_rows(select, table)
+        self.visits.mark(select)
         return select
 
-    def _visit_rows(self, select: Any, table: Any) -> None:
-        self.visited.add(spelled := qualified(table.schemaname, table.relname))
-        if spelled in self._tables:
-            test = parse_one(f"SELECT WHERE {qualified(_name(table))}.{VISITS_THE_ROW}").whereClause
-            if select.whereClause:
-                test = ast.BoolExpr(enums.BoolExprType.AND_EXPR, (*terms(select.whereClause), test))
-            select.whereClause = test
-
-    def _for_insert(self, write: Any, select: Any) -> Any:
-        source = write.selectStmt
+    def _for_insert(self, write: Any, select: Any, is_read: bool) -> Any:
+        source, table = write.selectStmt, write.relation
         is_listed = source is None or source.valuesLists
         rows = len(source.valuesLists) if source and is_listed else source or 1
-        self._note(write.relation, "insert", (), rows)
+        self._note(table, "insert", (), rows)
         if write.onConflictClause and write.onConflictClause.targetList:
-            self._note(write.relation, "update", write.onConflictClause.targetList, rows)
+            self._note(table, "update", write.onConflictClause.targetList, rows)
         if is_listed:
             reads = _subqueries(source.valuesLists if source else ())
-            if not reads:
+            if not (reads or is_read):
                 select.whereClause = parse_one("SELECT WHERE false").whereClause
                 return select
-            source = parse_one("SELECT")
+            source = parse_one(f"SELECT FROM generate_series(1, {rows})" if is_read else "SELECT")
             source.targetList = reads
-        if not write.returningClause and not (source.withClause and write.withClause):
-            source.withClause = source.withClause or write.withClause
-            return source
-        # One row of the table's type gives RETURNING its columns. The test keeps the source whole,
-        # and the OFFSET keeps the test out of its scans.
-        table = write.relation
-        kind = qualified(table.schemaname, table.relname)
-        fenced = "SELECT ROW(s.*) AS whole FROM (SELECT) AS s OFFSET 0"
-        rows = f"SELECT (NULL::{kind}).* FROM ({fenced}) AS s WHERE whole IS DISTINCT FROM NULL"
-        select.fromClause = parse_one(f"SELECT FROM ({rows}) {qualified(_name(table))}").fromClause
-        [*find_all(select.fromClause, ast.RangeSubselect)][-1].subquery = source
-        return select
+        if is_read:  # the table's first row stands for each that RETURNING gives
+            first = "ctid = '(0,1)'" if self.visits.has_ctid(table) else "false"
+            whole = parse_one(_INSERTED.format(first))
+            _, inserted, returned = find_all(whole, ast.RangeSubselect)
+            inserted.subquery, whole.withClause = source, write.withClause
+            returned.subquery.targetList, returned.subquery.fromClause = select.targetList, (table,)
+            return whole
+        if source.withClause and write.withClause:
+            source, inner = parse_one("SELECT * FROM (SELECT) AS s"), source
+            source.fromClause[0].subquery = inner
+        source.withClause = source.withClause or write.withClause
+        return source
 
     def _note(self, table: Any, action: str, assignments: Any, rows: Any) -> None:
         columns = tuple(sorted({assignment.name for assignment in assignments}))
         name = qualified(table.schemaname, table.relname)
         found = rows if isinstance(rows, int) else RawStream()(rows)
         self.writes.append(Write(name, action, columns, found))
-
-
-def _name(item: Any) -> str:
-    return str(item.alias.aliasname if item.alias else getattr(item, "relname", ""))
-
-
-def _joined(items: Any) -> Iterator[Any]:
-    """The tables and subqueries of a FROM that its WHERE can name."""
-    for item in items:
-        if isinstance(item, ast.JoinExpr) and not item.alias:
-            yield from _joined((item.larg, item.rarg))
-        elif isinstance(item, ast.RangeVar | ast.RangeSubselect):
-            yield item
 
 
 def _subqueries(values: Any) -> tuple[Any, ...]:

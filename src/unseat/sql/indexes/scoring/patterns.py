@@ -20,7 +20,7 @@ from unseat.sql.target.conditions import conjuncts
 from unseat.sql.workload.statements import qualified
 
 _MOST_KEYS = 4
-_MOST_INCLUDED = 4
+_MOST_INCLUDED = 8
 # A query that selects more of a table than this is not going to be covered by an index.
 _MOST_COVERED = 10
 #: A column with this few values holds a state or a kind, and not an id or free text.

@@ -1,7 +1,7 @@
 """The scorers for index sets: a whole workload under a set, and one query under a probe."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from unseat.sql.indexes.scoring.builders import hypopg_schema
 from unseat.sql.indexes.scoring.inventory import existing_indexes, partition_trees
 from unseat.sql.indexes.scoring.planner import VERSION, Planner
 from unseat.sql.indexes.scoring.writes import tables_written
+from unseat.sql.indexes.search.discounts import discounts
 from unseat.sql.indexes.search.write_costs import ENTRY_COST, WriteCosts
 from unseat.sql.problems import TTL_SECONDS, IndexProblem, target_of
 from unseat.sql.target.fingerprint import Fingerprint, take_fingerprint
@@ -55,7 +56,7 @@ _OPTIONS: dict[str, Any] = {
 def index_sets(candidates: list[Any], problem: IndexProblem) -> list[Score]:
     """The workload's planner cost under each set of indexes, plus that of maintaining them.
 
-    It is weighted by calls, and negated.
+    It is weighted by calls, discounted where a query's recorded time rules it out, and negated.
     """
     problem = IndexProblem.of(problem)
     scores: dict[int, Score] = {}
@@ -83,11 +84,13 @@ def index_sets(candidates: list[Any], problem: IndexProblem) -> list[Score]:
         ((q.calls, write) for q in queries for write in planner.baselines[q.sql]["writes"]),
         planner.facts,
     )
+    counted = discounts(queries, {query.name: planner.baselines[query.sql] for query in queries})
     for at, metrics in described.items():
         metrics["write_cost"] = round(writes.entries(metrics["sizes"]) * ENTRY_COST, 6)
         metrics["explains"], planner.explains = planner.explains, 0  # the batch's, counted once
         if at in requests:
-            scores[at] = _total(queries, [outcomes[request] for request in requests[at]], metrics)
+            planned = zip(queries, (outcomes[request] for request in requests[at]), strict=True)
+            scores[at] = _total(list(planned), counted, metrics)
         else:
             reason = f"{metrics['size_bytes']:,} bytes is over the budget of {problem.budget:,}"
             scores[at] = Score(-math.inf, False, metrics, reason)
@@ -153,11 +156,12 @@ def _describe(indexes: Sequence[str], planner: Planner, problem: IndexProblem) -
     return {"size_bytes": sum(sizes.values()), "sizes": sizes, "skipped_indexes": skipped}
 
 
-def _total(queries: list[Query], outcomes: list[Outcome], metrics: dict[str, Any]) -> Score:
-    planned = list(zip(queries, outcomes, strict=True))
+def _total(
+    planned: list[tuple[Query, Outcome]], counted: Mapping[str, float], metrics: dict[str, Any]
+) -> Score:
     # Costs have two decimals. Rounding keeps equal totals equal, whatever their terms.
-    cost = round(math.fsum(query.calls * outcome.cost for query, outcome in planned), 6)
-    metrics["cost"] = cost
+    metrics["cost"] = round(math.fsum(query.calls * outcome.cost for query, outcome in planned), 6)
+    cost = round(math.fsum(q.calls * counted.get(q.name, 1) * o.cost for q, o in planned), 6)
     metrics["queries"] = {query.name: outcome.cost for query, outcome in planned}
     metrics["used_by"] = {
         definition: [query.name for query, outcome in planned if definition in outcome.used]

@@ -20,9 +20,16 @@ _MOST_PROMISING = 6
 
 class QueryCosts:
     def __init__(
-        self, baselines: Mapping[str, Baseline], calls: Mapping[str, float], ask: Ask
+        self,
+        baselines: Mapping[str, Baseline],
+        calls: Mapping[str, float],
+        ask: Ask,
+        discounts: Mapping[str, float] | None = None,
     ) -> None:
-        self.baselines, self.calls, self._ask = baselines, calls, ask
+        """`discounts` has the share of some queries' costs that counts. It spares no write."""
+        self.baselines, self._ask = baselines, ask
+        self.discounts = dict.fromkeys(baselines, 1.0) | dict(discounts or {})
+        self.calls = {query: calls[query] * self.discounts[query] for query in baselines}
         self._affecting: dict[str, set[str]] = {query: set() for query in baselines}
         self._outcomes: dict[Probe, Outcome] = {
             (query, frozenset()): Outcome(baseline["cost"], [], baseline["full_scans"])
@@ -37,7 +44,7 @@ class QueryCosts:
         self.candidates: dict[str, IndexSet] = dict.fromkeys(baselines, frozenset())
         #: For each query, its weighted cost with each set of indexes that a plan has used.
         self.options: dict[str, dict[IndexSet, float]] = {
-            query: {frozenset(): calls[query] * baseline["cost"]}
+            query: {frozenset(): self.calls[query] * baseline["cost"]}
             for query, baseline in baselines.items()
         }
         #: For each index, the queries that it serves alone, and how.

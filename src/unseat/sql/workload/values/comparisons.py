@@ -32,7 +32,8 @@ class ParameterUse:
     #: The column itself, or an expression of it such as `lower(email)`.
     subject: Any
     operator: str
-    #: The parameters on the other side.
+    #: The other side, and the parameters in it.
+    value: Any
     numbers: list[int]
     is_list: bool
 
@@ -96,8 +97,8 @@ def _read(operation: Any, tables: dict[str, Table]) -> Iterator[ParameterUse]:
             and not column_names(value)
         ):
             is_list = operation.kind.name in ("AEXPR_OP_ANY", "AEXPR_OP_ALL")
-            numbers = numbers_in(value)
-            yield ParameterUse(tables[alias], alias, columns[0], subject, spelled, numbers, is_list)
+            place, numbers = (tables[alias], alias, columns[0]), numbers_in(value)
+            yield ParameterUse(*place, subject, spelled, value, numbers, is_list)
 
 
 def _allowed(term: Any, comparison: ParameterUse) -> list[str]:

@@ -31,6 +31,7 @@ from unseat.sql.workload.values.parameter_types import parameter_types, repeated
 
 _TEXT_TYPES = ("text", "character varying", "character", "citext", "name")
 _NUMBER = re.compile(r"'-?[\d.]+(e[+-]\d+)?'")
+_DATA_EXCEPTION = "22"
 _USUAL_LIST = 10
 _LONGEST_LIST = 1000
 
@@ -119,8 +120,8 @@ class _Drawing:
                 drawn = self._draw(comparison, numbers, column, (turn, count), chance, texts)
             if drawn and (numbers[0] in self._lists or self._types[numbers[0]].endswith("[]")):
                 texts[numbers[0]] = drawn
-            else:
-                texts |= zip(numbers, drawn, strict=False)
+            elif self._fits(comparison, more := texts | dict(zip(numbers, drawn, strict=False))):
+                texts = more
         return {f"${n}": self._literal(n, texts.get(n)) for n in self._types}
 
     def assigned(self, turn: int, count: int, chance: random.Random) -> dict[int, str]:
@@ -176,14 +177,29 @@ class _Drawing:
             return value
         kind = comparison.table.column_types[comparison.column]
         row = f"(SELECT {quoted(value)}::{kind} AS {qualified(comparison.column)})"
-        sql = f"SELECT ({RawStream()(subject)})::text FROM {row} AS {qualified(comparison.alias)}"
-        literals = [self._literal(number, texts.get(number)) for number in self._types]
-        sql = bind(sql, ["NULL"] * SHIFT + literals)
-        calls = any(find_all(subject, ast.FuncCall))
         with suppress(Rejected):
-            if not (calls and reach_of(self._session, [sql]).volatile):
-                return str(self._session.run(sql)[0][0] or "1")
+            source = f"FROM {row} AS {qualified(comparison.alias)}"
+            return self._evaluate(subject, texts, source) or "1"
         return "1"
+
+    def _fits(self, comparison: ParameterUse, texts: dict[int, Any]) -> bool:
+        """In `ts > now() - make_interval(days => $1)`, `$1` cannot take a value of the column."""
+        try:
+            if any(find_all(comparison.value, (ast.FuncCall, ast.A_Expr))):
+                self._evaluate(comparison.value, texts)
+        except Rejected as error:
+            return not error.sqlstate.startswith(_DATA_EXCEPTION)
+        return True
+
+    def _evaluate(self, expression: Any, texts: dict[int, Any], source: str = "") -> str | None:
+        literals = [self._literal(number, texts.get(number)) for number in self._types]
+        sql = bind(
+            f"SELECT ({RawStream()(expression)})::text {source}", ["NULL"] * SHIFT + literals
+        )
+        if any(find_all(expression, ast.FuncCall)) and reach_of(self._session, [sql]).volatile:
+            return None
+        text: str | None = self._session.run(sql)[0][0]
+        return text
 
     def _takes_data(self, number: int) -> bool:
         """In `ts > now() - $1` or `to_tsquery($1, $2)`, `$1` is no value of the column."""
