@@ -138,6 +138,7 @@ def test_a_long_value_is_no_risk_where_its_type_limits_it(advice):
         ("left(tag || url, 600), left(packed, 600)", False),
         ("left(tag, 600), left(packed, 600)", True),
         ("(url::varchar(400)), (packed::varchar(400))", False),
+        ("(url::varchar(335)), (packed::varchar(335))", False),
     ],
 )
 def test_parts_of_long_values_must_fit_an_entry_together(url, aim_at, keys, fits):

@@ -32,7 +32,7 @@ SCHEMA = """
            repeat('p', 100) AS pad FROM generate_series(1, 30000) g;
     CREATE TABLE narrow AS SELECT g % 200 AS owner, g AS a, g AS b, g AS c, g AS d, g AS e, g AS f
     FROM generate_series(1, 30000) g;
-    CREATE INDEX ON narrow (owner);
+    CREATE INDEX ON narrow (owner); ALTER TABLE narrow ADD PRIMARY KEY (a);
     CREATE TABLE essays AS SELECT repeat(md5(g::text), 20) AS body FROM generate_series(1, 3000) g;
     CREATE TABLE parts (email text, pad text) PARTITION BY HASH (pad);
     CREATE TABLE part PARTITION OF parts FOR VALUES WITH (MODULUS 1, REMAINDER 0);
@@ -175,6 +175,13 @@ def test_a_query_saves_no_more_than_its_recorded_time_allows(client, sql, millis
     assert shapes(tune_indexes(client, workload)) == ["mails (sent)"] * is_advised
 
 
+def test_real_values_are_not_discounted_as_a_log_times_only_a_cursors_first_rows(client):
+    scan = Query("scan", "SELECT * FROM mails WHERE sent = $1", 100, (("7",),), 0.003)
+    look_ups = [f"SELECT {column} FROM mails WHERE id = $1" for column in ("pad", "*")]
+    workload = [scan, *(Query(text, text, 99, milliseconds=0.02) for text in look_ups)]
+    assert shapes(tune_indexes(client, [*workload, Query("w", INSERT, 101)])) == ["mails (sent)"]
+
+
 def test_times_in_another_unit_discount_nothing(client):
     scan = Query("scan", "SELECT * FROM mails WHERE sent = $1", 100, milliseconds=0.003)
     look_up = Query("look-up", "SELECT * FROM mails WHERE id = $1", 100, milliseconds=0.00002)
@@ -186,6 +193,16 @@ def test_times_in_another_unit_discount_nothing(client):
 def test_a_narrow_tables_scattered_rows_are_covered_whole(client):
     [index] = shapes(tune_indexes(client, Query("q", "SELECT * FROM narrow WHERE owner = 7", 100)))
     assert index == "narrow (owner) INCLUDE (a, b, c, d, e, f)"
+
+
+def test_a_narrow_table_is_not_copied_on_its_key(client):
+    query = Query("q", "SELECT * FROM narrow WHERE a IN (1, 900, 2000, 7000, 12000, 25000)", 100)
+    assert tune_indexes(client, query).indexes == []
+
+
+def test_text_of_no_fixed_length_is_not_included_just_to_be_returned(client):
+    query = Query("q", "SELECT state FROM jobs WHERE owner = 7", 100)
+    assert shapes(tune_indexes(client, query)) == ["jobs (owner)"]
 
 
 def covering(client, where, **options):

@@ -19,6 +19,12 @@ SCHEMA = """
     CREATE TABLE parts (LIKE t) PARTITION BY RANGE (id);
     CREATE TABLE "One Part" PARTITION OF parts DEFAULT;
     INSERT INTO parts TABLE t; CREATE INDEX ON parts (k);
+    CREATE TABLE many (LIKE t) PARTITION BY HASH (id);
+    DO $$ BEGIN FOR n IN 0..7 LOOP
+        EXECUTE format('CREATE TABLE many_%s PARTITION OF many
+                        FOR VALUES WITH (MODULUS 8, REMAINDER %1$s)', n);
+    END LOOP; END $$;
+    INSERT INTO many TABLE t;
     CREATE TABLE queue AS SELECT id, id * 7919 % 30011 AS due, id < 29900 AS is_done, pad FROM t;
     CREATE ROLE reads_columns LOGIN; GRANT SELECT (id, k) ON source TO reads_columns"""
 
@@ -94,6 +100,18 @@ def test_a_subquery_that_is_planned_apart_is_still_covered(client, sql):
 def test_a_write_in_a_with_counts_and_so_does_what_reads_it(client, sql, verify_db):
     [index] = advised(client, sql, verify_db=verify_db)
     assert index.startswith("source (k)")
+
+
+def test_an_inserted_row_is_returned_once_however_many_partitions_there_are(client):
+    sql = "WITH w AS (INSERT INTO {} VALUES (0, 7) RETURNING k) SELECT * FROM w JOIN t USING (k)"
+    plain, split = (tune_indexes(client, Query("q", sql.format(t))) for t in ("source", "many"))
+    assert split.baseline_cost < 1.2 * plain.baseline_cost
+
+
+def test_a_cte_may_have_the_name_of_the_written_table(client):
+    sql = """WITH queue AS (SELECT id FROM queue WHERE NOT is_done ORDER BY due LIMIT 1 FOR UPDATE)
+             UPDATE queue q SET is_done = true FROM queue WHERE queue.id = q.id"""
+    assert {"queue (due) WHERE NOT is_done", "queue (is_done, due)"} & {*advised(client, sql)}
 
 
 def test_a_queue_keeps_its_partial_index(client):

@@ -130,6 +130,16 @@ def test_a_sample_gives_back_the_statement_that_was_run(url, session, tmp_path, 
     assert explain(session, select) == explain(session, plannable(sql).sql)
 
 
+def test_a_volatile_function_behind_an_operator_is_not_run_to_try_a_value(url, session):
+    run(
+        url,
+        "CREATE FUNCTION never(int, int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN 1 / 0; END'",
+        "CREATE OPERATOR ### (FUNCTION = never, LEFTARG = int, RIGHTARG = int)",
+    )
+    query = Query("q", "SELECT * FROM visits WHERE id = $1::int ### $2::int")
+    assert len({first for first, _ in values_for(session, query)}) > 1
+
+
 def test_common_and_rare_values_are_both_drawn_and_a_seed_repeats(session):
     query = Query("q", "SELECT * FROM visits WHERE state = $1 AND s = $2")
     drawn = values_for(session, query, 40)

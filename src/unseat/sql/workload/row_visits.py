@@ -23,7 +23,8 @@ class RowVisits:
     """`tables` are those whose ctid may be read."""
 
     def __init__(self, statement: Any, tables: Set[str]) -> None:
-        self._tables, self._ctes = tables, dict(_cte_references(statement))
+        self._tables = tables
+        self._ctes = {id(table): cte for table, cte in cte_references(statement)}
         self._marked: list[Any] = []
         #: The tables and views whose ctid was wanted.
         self.wanted: set[str] = set()
@@ -62,8 +63,8 @@ def name_of(table: Any) -> str:
     return str(table.alias.aliasname if table.alias else table.relname)
 
 
-def _cte_references(statement: Any) -> Iterator[tuple[int, Any]]:
-    """The id of each name in a FROM that means a CTE, with that CTE. The nearest comes last."""
+def cte_references(statement: Any) -> Iterator[tuple[Any, Any]]:
+    """Each name in a FROM that means a CTE, with that CTE. The nearest comes last."""
     owners = [node for node in find_all(statement, ast.Node) if getattr(node, "withClause", None)]
     targets = {id(getattr(node, "relation", None)) for node in find_all(statement, ast.Node)}
     for owner in owners:
@@ -74,7 +75,7 @@ def _cte_references(statement: Any) -> Iterator[tuple[int, Any]]:
             for table in find_all(owner, ast.RangeVar):
                 is_named = (table.schemaname, table.relname) == (None, cte.ctename)
                 if is_named and id(table) not in others:
-                    yield id(table), cte
+                    yield table, cte
 
 
 def _joined(items: Any) -> Iterator[Any]:

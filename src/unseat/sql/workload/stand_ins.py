@@ -10,7 +10,7 @@ from pglast.stream import RawStream
 from pglast.visitors import Visitor
 
 from unseat.sql.target.conditions import find_all
-from unseat.sql.workload.row_visits import RowVisits, name_of
+from unseat.sql.workload.row_visits import RowVisits, cte_references, name_of
 from unseat.sql.workload.statements import parse_one, qualified
 
 WRITES = (ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
@@ -18,7 +18,7 @@ WRITES = (ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
 # The test keeps every column of the source in use, and the OFFSET keeps it out of its scans.
 _INSERTED = """
     SELECT returned.* FROM (SELECT ROW(s.*) AS whole FROM (SELECT) AS s OFFSET 0) AS s
-    LEFT JOIN (SELECT WHERE {} OFFSET 0) AS returned ON true WHERE s.whole IS DISTINCT FROM NULL"""
+    LEFT JOIN (SELECT WHERE {} LIMIT 1) AS returned ON true WHERE s.whole IS DISTINCT FROM NULL"""
 
 
 class Write(NamedTuple):
@@ -36,6 +36,7 @@ class ReadInstead(Visitor):
 
     def __init__(self, statement: Any, tables: Set[str]) -> None:
         self._statement = statement
+        _unshadow(statement)
         self.visits = RowVisits(statement, tables)
         self.writes: list[Write] = []
         self.changed = False
@@ -131,6 +132,18 @@ class ReadInstead(Visitor):
         name = qualified(table.schemaname, table.relname)
         found = rows if isinstance(rows, int) else RawStream()(rows)
         self.writes.append(Write(name, action, columns, found))
+
+
+def _unshadow(statement: Any) -> None:
+    """A write's target is never a CTE, but in a FROM its name would mean one."""
+    targets = {write.relation.relname for write in find_all(statement, WRITES)}
+    for table, _ in [*cte_references(statement)]:
+        if table.relname in targets:
+            table.alias = table.alias or ast.Alias(table.relname)
+            table.relname = f"unseat_{table.relname}"
+    for cte in find_all(statement, ast.CommonTableExpr):
+        if cte.ctename in targets:
+            cte.ctename = f"unseat_{cte.ctename}"
 
 
 def _subqueries(values: Any) -> tuple[Any, ...]:

@@ -18,6 +18,8 @@ from unseat.sql.workload.statements import qualified
 
 #: This many characters fit a btree's entry even at four bytes each.
 _MOST_CHARACTERS = 670
+#: The room, in characters, of a further column's header and padding, or of a fixed-width value.
+_FOR_EACH_COLUMN = 5
 _MD5_AS_CHARACTERS = 32 // 4
 _TEXT = ("text", "varchar", "bpchar", "citext")
 _COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "~~", "~~*", "~", "~*")
@@ -58,7 +60,8 @@ def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[
         parts.sort()
         is_joined = any(part.name[-1].sval == "||" for part in find_all(node, ast.A_Expr))
         held += parts if is_joined else parts[-1:]
-    is_too_long = sum(length for length, _ in held) > _MOST_CHARACTERS
+    others = _FOR_EACH_COLUMN * (len(index.keys) + len(index.included) - 1)
+    is_too_long = sum(length for length, _ in held) + others > _MOST_CHARACTERS
     return {name for _, name in held} if is_too_long else set()
 
 

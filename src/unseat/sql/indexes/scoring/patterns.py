@@ -7,7 +7,7 @@ a WHERE, and the last few columns into an INCLUDE.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -65,7 +65,7 @@ def usage_of(
     patterns = _Patterns(table, constants, catalog)
     usage["keys"] = sorted({key for scan in scans for key in patterns.keys(scan)})
     if len(columns) <= _MOST_COVERED:
-        usage["payload"] = sorted({*patterns.storable(columns)} - {*usage["keys"]})
+        usage["payload"] = sorted({*patterns.storable(columns, set())} - {*usage["keys"]})
     lasting = _shared(by_plan)
     for scan in scans:
         tests = list({p.sql: p for p in scan.filter.predicates if p.sql in lasting}.values())
@@ -130,14 +130,14 @@ class _Patterns:
         is_exception = is_word and is_other
         return column.distinct <= _FEW_VALUES and (self._constants.are_fixed or is_exception)
 
-    def storable(self, names: Sequence[str]) -> list[str]:
-        """Free text that is short today is not worth the risk, unless it is searched by."""
+    def storable(self, names: Sequence[str], searched: Set[str]) -> list[str]:
+        """Text of no fixed length is worth the risk only if it is a label that is searched by."""
         return [
             qualified(name)
             for name in names
             if (column := self._columns.get(name))
             and name not in self._long
-            and (column.is_bounded or _holds_labels(column))
+            and (column.is_bounded or (name in searched and _holds_labels(column)))
         ]
 
     def keys(self, scan: Scan) -> list[str]:
@@ -146,8 +146,8 @@ class _Patterns:
         compared += [Key(qualified(name), (name,)) for name in scan.sorted_by]
         # A btree is of no use to a column that is only matched against a pattern.
         matched = {key.sql for f in filters for key in (*f.prefixes, *(k for k, _ in f.searched))}
-        others = [name for name in self.storable(sorted(scan.searched)) if name not in matched]
-        return [*self._fitting(compared), *others]
+        others = self.storable(sorted(scan.searched), scan.searched)
+        return [*self._fitting(compared), *(name for name in others if name not in matched)]
 
     def of(self, scan: Scan, fixed: Sequence[IndexPredicate]) -> Iterator[IndexCandidate]:
         wheres = [[], fixed, *([predicate] for predicate in fixed[:3])]
@@ -191,9 +191,9 @@ class _Patterns:
                 stored = answered | {key.partition(" ")[0] for key in keys} | {*keys}
                 needed = scan.table.columns if scan.returns_all else scan.columns
                 rest = [name for name in sorted(needed) if qualified(name) not in stored]
-                storable = self.storable(rest)
+                storable = self.storable(rest, scan.searched)
                 if where and not keys:
-                    keys = tuple((storable or self.storable(self._table.columns))[:1])
+                    keys = tuple((storable or self.storable(self._table.columns, set()))[:1])
                 if keys:
                     yield (index := IndexCandidate(self._table.root, keys, (), predicate))
                     included = tuple(name for name in storable if name not in keys)

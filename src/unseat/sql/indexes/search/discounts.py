@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 
 from unseat.sql.indexes.scoring.baseline import Baseline
 from unseat.sql.workload.query import Query
-from unseat.sql.workload.statements import tokens
+from unseat.sql.workload.statements import parameter_count, tokens
 
 #: In the planner's units. A page that is charged 4 takes a microsecond even from memory.
 _MOST_PER_MILLISECOND = 4000
@@ -21,6 +21,7 @@ _TIMES_THE_MEDIAN = 4
 
 def discounts(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
     """For each query that is too quick for its cost, the share of that cost that it can have."""
+    queries = [query for query in queries if not query.samples and parameter_count(query.sql)]
     rates = {
         query.name: baseline["cost"] / query.milliseconds
         for query in queries

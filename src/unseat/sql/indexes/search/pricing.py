@@ -83,7 +83,8 @@ class Pricing:
             return False  # it only looks cheaper, as hypopg has no statistics for it
         is_risky = self.costs.writes.is_written(facts.table) and not self.is_measured
         share = _CLEAR_SAVING_IF_WRITTEN if is_risky else _CLEAR_SAVING
-        if is_risky and facts.widens and not facts.is_sparse:
+        is_dear = is_risky or (facts.width > 2 and not self.is_measured)
+        if is_dear and facts.widens and not facts.is_sparse:
             share = _CLEAR_SAVING_OVER_A_KEY
         if self._ends_a_scan(index) and not is_risky:
             return True

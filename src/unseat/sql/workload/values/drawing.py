@@ -98,6 +98,7 @@ class _Drawing:
         numbers, lists = plannable(query.sql).numbers, open_lists(query.sql)
         self._lists = {at for at, number in enumerate(numbers, 1) if number in lists}
         self._columns: dict[tuple[int, str], ColumnValues | None] = {}
+        self._is_volatile: dict[int, bool] = {}
 
     def literals(self, turn: int, count: int, chance: random.Random) -> dict[str, str]:
         texts: dict[int, str | list[str]] = dict(self._known)
@@ -196,7 +197,9 @@ class _Drawing:
         sql = bind(
             f"SELECT ({RawStream()(expression)})::text {source}", ["NULL"] * SHIFT + literals
         )
-        if any(find_all(expression, ast.FuncCall)) and reach_of(self._session, [sql]).volatile:
+        if id(expression) not in self._is_volatile:
+            self._is_volatile[id(expression)] = bool(reach_of(self._session, [sql]).volatile)
+        if self._is_volatile[id(expression)]:
             return None
         text: str | None = self._session.run(sql)[0][0]
         return text
