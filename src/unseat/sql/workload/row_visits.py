@@ -65,8 +65,9 @@ def name_of(table: Any) -> str:
 
 def cte_references(statement: Any) -> Iterator[tuple[Any, Any]]:
     """Each name in a FROM that means a CTE, with that CTE. The nearest comes last."""
-    owners = [node for node in find_all(statement, ast.Node) if getattr(node, "withClause", None)]
-    targets = {id(getattr(node, "relation", None)) for node in find_all(statement, ast.Node)}
+    nodes = [*find_all(statement, ast.Node)]
+    owners = [node for node in nodes if getattr(node, "withClause", None)]
+    targets = {id(getattr(node, "relation", None)) for node in nodes}
     for owner in owners:
         clause = owner.withClause
         for at, cte in enumerate(clause.ctes, 1):
