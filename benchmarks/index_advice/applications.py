@@ -47,6 +47,7 @@ FIX_STATISTICS = """
     WHERE relkind IN ('r', 'p') AND relnamespace = 'public'::regnamespace \\gexec"""
 EVERY_ROW = "SET default_statistics_target = 10000;"
 OWN = "dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
+EXPORTED = "query, calls, total_exec_time, rows, shared_blks_hit, shared_blks_read"
 RESET = "SELECT pg_stat_statements_reset()"
 TOTALS = f"""SELECT sum(shared_blks_hit + shared_blks_read)::int8, sum(total_exec_time),
                     sum(wal_records)::int8 FROM pg_stat_statements WHERE {OWN}"""
@@ -90,7 +91,7 @@ class Application:
         run(url, RESET)
         start = written.stat().st_size
         self._module.run(url, seed=1)
-        rows = f"SELECT query, calls, total_exec_time, rows FROM pg_stat_statements WHERE {OWN}"
+        rows = f"SELECT {EXPORTED} FROM pg_stat_statements WHERE {OWN}"
         self._psql(url, f"\\copy ({rows}) TO '{export}' CSV HEADER")
         run(url, f"ALTER DATABASE {name} RESET log_min_duration_statement")
         log.write_bytes(written.read_bytes()[start:])

@@ -13,7 +13,6 @@ from unseat.sql.indexes.findings import Findings
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.choice import Search
-from unseat.sql.indexes.search.discounts import discounts
 from unseat.sql.indexes.search.exploration import Exploration
 from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
@@ -25,6 +24,7 @@ from unseat.sql.indexes.search.shortlist import (
     reserves,
     shortlist,
 )
+from unseat.sql.indexes.search.weights import weights
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
 from unseat.sql.series import Series, before_and_after
 from unseat.sql.target.fingerprint import describe_drift
@@ -139,7 +139,7 @@ class Rounds:
             raise InputError(f"No query of the workload can be planned.{''.join(reasons)}")
         planned = {name: entry for name, entry in baselines.items() if name not in self._skipped}
         calls = {query.name: query.calls for query in self._queries}
-        return QueryCosts(planned, calls, self._plan, discounts(self._queries, planned))
+        return QueryCosts(planned, calls, self._plan, weights(self._queries, planned))
 
     def _findings(self, costs: QueryCosts) -> Findings:
         chosen = frozenset(before_and_after(self.result)[2].metrics["sizes"])

@@ -23,12 +23,14 @@ _HOME = """
     SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'pg_stat_statements'
 """
 _STATEMENTS = """
-    SELECT queryid, query, calls::float8, total_exec_time / calls, rows::float8 / calls
+    SELECT queryid, query, calls::float8, total_exec_time / calls, rows::float8 / calls,
+           (shared_blks_hit + shared_blks_read)::float8 / calls
     FROM {schema}.pg_stat_statements
     WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND calls > 0
     ORDER BY queryid, query
 """
-_OPTIONAL = ("calls", "total_exec_time", "rows", "datname", "dbid")
+_TOTALS = ("total_exec_time", "rows", "shared_blks_hit", "shared_blks_read")
+_OPTIONAL = ("calls", *_TOTALS, "datname", "dbid")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v"}
 
 
@@ -60,8 +62,8 @@ def read_statistics(url: str, *, allow_standby: bool = True) -> list[Query]:
     # text, they are merged later.
     texts: dict[int, str] = {}
     return [
-        Query(f"queryid {number}", texts.setdefault(number, sql), calls, (), milliseconds, count)
-        for number, sql, calls, milliseconds, count in rows
+        Query(f"queryid {number}", texts.setdefault(number, sql), calls, (), *means)
+        for number, sql, calls, *means in rows
         if sql and is_users(sql)
     ]
 
@@ -90,9 +92,10 @@ def read_export(path: Path, database: Callable[[], Collection[str]]) -> Iterator
                 f"{path}, line {line}: calls is {text!r}. Write a plain number, like 1200."
             )
         if calls and (sql := row["query"].strip()) and is_users(sql):
-            totals = (_number(row.get(column)) for column in ("total_exec_time", "rows"))
-            milliseconds, count = (total and total / calls for total in totals)
-            yield Query(f"{path.name}:{line}", sql, calls, (), milliseconds, count)
+            totals = (_number(row.get(column)) for column in _TOTALS)
+            milliseconds, count, hit, read = (total and total / calls for total in totals)
+            buffers = None if hit is None or read is None else hit + read
+            yield Query(f"{path.name}:{line}", sql, calls, (), milliseconds, count, buffers)
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

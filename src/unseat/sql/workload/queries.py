@@ -144,6 +144,7 @@ def _merge(first: Query, second: Query) -> Query:
         (*first.samples, *second.samples)[:KEPT],
         mean(first.milliseconds, second.milliseconds),
         mean(first.rows, second.rows),
+        mean(first.buffers, second.buffers),
     )
 
 

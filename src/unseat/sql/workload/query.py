@@ -17,6 +17,7 @@ class Query:
     calls: float = 1
     #: The values of some real calls, in random order.
     samples: tuple[Values, ...] = ()
-    #: The time and the rows of a mean call, where the server recorded them.
+    #: The time, the rows and the buffers of a mean call, where the server recorded them.
     milliseconds: float | None = field(default=None, compare=False)
     rows: float | None = field(default=None, compare=False)
+    buffers: float | None = field(default=None, compare=False)

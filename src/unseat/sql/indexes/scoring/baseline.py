@@ -48,6 +48,8 @@ class Baseline(TypedDict, total=False):
     cost: float
     #: What a mean call returned, if the server recorded it.
     rows: float | None
+    #: Whether its values are made up.
+    is_guessed: bool
     full_scans: list[str]
     #: The existing indexes that its plans use.
     uses: list[str]
@@ -111,6 +113,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         triggers=list(triggers.items()),
         cost=round(sum(w * cost_given_rows(plans[sql], query.rows) for sql, w in reads), 2),
         rows=query.rows,
+        is_guessed=bool(values[0]) and not query.samples,
         full_scans=full_scans(list(plans.values())),
         uses=sorted({name for plan in plans.values() for name in index_names(plan)}),
         tables={

@@ -23,7 +23,6 @@ _CLEAR_SAVING_IF_WRITTEN = 0.3
 _CLEAR_SAVING_OVER_A_KEY = 0.6
 #: Nor is an estimate clear that saves a call no more than one page read at random.
 _A_PAGE = 5
-_CAUTION = 1.5
 #: A whole set that is estimated to save less than this may as well cost more.
 _ESTIMATES_ERROR = 0.05
 #: An index of such a set must then repay its writes this often, as only they are certain.
@@ -46,10 +45,7 @@ class Pricing:
         return least * (facts.width + 1 + bool(facts.predicate) / 2) / 2
 
     def upkeep(self, chosen: IndexSet) -> float:
-        """An estimated gain counts for less unless it ends a scan of a whole table."""
-        entries = self.costs.writes.entries
-        unsure = [] if self.is_measured else [i for i in chosen if not self._ends_a_scan(i)]
-        return self._entry_cost * (entries(chosen) + _CAUTION * entries(unsure))
+        return self._entry_cost * self.costs.writes.entries(chosen)
 
     def total(self, chosen: IndexSet) -> float:
         return self.costs.cost(chosen) + self.upkeep(chosen)
@@ -66,7 +62,11 @@ class Pricing:
 
     def doubtful(self, chosen: IndexSet) -> IndexSet:
         """Those of a set that may do more harm than good, as it saves so little in all."""
-        if self.total(chosen) <= (1 - _ESTIMATES_ERROR) * self.costs.cost(frozenset()):
+        # What the server recorded may date from before the newest indexes, so it is no proof.
+        if all(
+            cost(chosen) + self.upkeep(chosen) <= (1 - _ESTIMATES_ERROR) * cost(frozenset())
+            for cost in (self.costs.cost, self.costs.cost_as_planned)
+        ):
             return frozenset()
         return frozenset(
             index

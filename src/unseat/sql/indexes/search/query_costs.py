@@ -24,12 +24,12 @@ class QueryCosts:
         baselines: Mapping[str, Baseline],
         calls: Mapping[str, float],
         ask: Ask,
-        discounts: Mapping[str, float] | None = None,
+        weights: Mapping[str, float] | None = None,
     ) -> None:
-        """`discounts` has the share of some queries' costs that counts. It spares no write."""
+        """`weights` has a factor for some queries' costs. It leaves their writes as they are."""
         self.baselines, self._ask = baselines, ask
-        self.discounts = dict.fromkeys(baselines, 1.0) | dict(discounts or {})
-        self.calls = {query: calls[query] * self.discounts[query] for query in baselines}
+        self.weights = dict.fromkeys(baselines, 1.0) | dict(weights or {})
+        self.calls = {query: calls[query] * self.weights[query] for query in baselines}
         self._affecting: dict[str, set[str]] = {query: set() for query in baselines}
         self._outcomes: dict[Probe, Outcome] = {
             (query, frozenset()): Outcome(baseline["cost"], [], baseline["full_scans"])
@@ -80,6 +80,10 @@ class QueryCosts:
         counted = self.baselines if queries is None else queries
         outcomes = ((self.calls[query], self.outcome(query, chosen)) for query in counted)
         return sum(calls * (outcome.cost + outcome.doubt) for calls, outcome in outcomes)
+
+    def cost_as_planned(self, chosen: IndexSet) -> float:
+        """With no query counted for more than its estimate."""
+        return sum(self.cost(chosen, [q]) / max(1, weight) for q, weight in self.weights.items())
 
     def users(self, chosen: IndexSet) -> dict[str, list[str]]:
         """The queries whose plans use each index of a set. An unused index is left out."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 
 from unseat.sql.indexes.definitions import parsed
@@ -13,6 +14,7 @@ from unseat.sql.indexes.search.twins import are_twins, have_same_keys
 #: it saves of the whole is noticeable.
 _LEAST_FOR_ITS_QUERIES = 0.05
 _LEAST_WITH_THE_SAME_FIRST_KEY = 0.5
+_LEAST_IF_GUESSED = 0.1
 _NOTICEABLE_IF_WRITTEN = 2e-3
 #: Twins stay apart only if their queries would cost this much more with one of them, or with
 #: their merge. hypopg makes each included column look dearer than it is.
@@ -89,6 +91,8 @@ class Simplifier:
         costs.probe((query, chosen) for index, chosen in asked for query in users[index])
 
         def change(index: str, chosen: IndexSet) -> float:
+            if chosen < best and self._is_within_error(best, chosen, users[index]):
+                return -math.inf
             before = costs.cost(best, users[index])
             is_written = costs.writes.is_written(costs.facts[index].table)
             overlaps = costs.facts[index].overlaps and not pricing.is_measured
@@ -114,6 +118,15 @@ class Simplifier:
                 if not is_swap or self._harms_no_other(chosen, after, users[index]):
                     chosen = after
         return chosen
+
+    def _is_within_error(self, best: IndexSet, without: IndexSet, queries: list[str]) -> bool:
+        """With made-up values, a plan that is only a little cheaper can really be far worse."""
+        costs = self._costs
+        return not self._pricing.is_measured and all(
+            costs.baselines[query]["is_guessed"]
+            and costs.cost(best, [query]) > (1 - _LEAST_IF_GUESSED) * costs.cost(without, [query])
+            for query in queries
+        )
 
     def _margin(
         self, best: IndexSet, after: IndexSet, twins: set[str], queries: list[str]

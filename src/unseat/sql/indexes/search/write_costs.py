@@ -26,8 +26,19 @@ _FEWEST_TAKEN_IN = 0.03
 
 #: What an entry is charged, in buffers: a descent of the index, a page to write and a WAL record.
 ENTRY_BUFFERS = 6
-#: The same in the planner's units, in which a page read at random costs 4.
-ENTRY_COST = 4 * ENTRY_BUFFERS
+#: In the planner's units, that of a page read at random.
+BUFFER_COST = 4
+ENTRY_COST = BUFFER_COST * ENTRY_BUFFERS
+_BUFFERS_PER_MILLISECOND = 10
+
+
+def work_of(buffers: float, milliseconds: float) -> float:
+    """A call's work, in buffers, which repeat exactly.
+
+    Time counts too, as it shows sorting and computing, but not the first millisecond, which is
+    mostly noise.
+    """
+    return buffers + _BUFFERS_PER_MILLISECOND * max(0, milliseconds - 1)
 
 
 class RowWrite(TypedDict):

@@ -12,14 +12,12 @@ from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.measuring.built import BuiltIndexes
 from unseat.sql.indexes.search.query_costs import Probe
 from unseat.sql.indexes.search.selection import IndexSet
+from unseat.sql.indexes.search.write_costs import work_of
 from unseat.sql.target.conditions import column_names, conjuncts
 from unseat.sql.target.plans import Node, execute, explain, index_names, nodes
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
 
-#: Work is counted in buffers, which repeat exactly. Time counts too, as it shows sorting and
-#: computing, but not a statement's first millisecond, which is mostly noise.
-_BUFFERS_PER_MILLISECOND = 10
 #: For a statement that cannot be run: about what a buffer is in the planner's units.
 _COST_PER_BUFFER = 3
 #: A slow statement is run with fewer sets of values.
@@ -94,8 +92,7 @@ class Replay:
                 figures = Figures(cost, 0, 0, cost / _COST_PER_BUFFER)
             else:
                 buffers, milliseconds = self._run(select, plan)
-                work = buffers + _BUFFERS_PER_MILLISECOND * max(0, milliseconds - 1)
-                figures = Figures(cost, buffers, milliseconds, work)
+                figures = Figures(cost, buffers, milliseconds, work_of(buffers, milliseconds))
             totals = [total + weight * one for total, one in zip(totals, figures, strict=True)]
         owners = self._built.owners
         used = {owners[name] for plan in plans for name in index_names(plan) if name in owners}

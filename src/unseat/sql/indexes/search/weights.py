@@ -1,0 +1,55 @@
+"""How much each query's planner cost counts, given what the server recorded of its real calls.
+
+A made-up value can get a plan that reads far more than any real call did, or far less, as when
+most calls are for the largest customer. An index would seem to save too much, or too little.
+"""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterable, Mapping
+
+from unseat.sql.indexes.scoring.baseline import Baseline
+from unseat.sql.indexes.search.write_costs import BUFFER_COST, work_of
+from unseat.sql.workload.query import Query
+from unseat.sql.workload.statements import parameter_count, tokens
+
+#: In the planner's units. A page that is charged 4 takes a microsecond even from memory.
+_MOST_PER_MILLISECOND = 4000
+#: In case the times are in another unit, or the cost constants are.
+_TIMES_THE_MEDIAN = 4
+#: Records from before the newest indexes can be thousands of times what a call reads now.
+_MOST_WEIGHT = 16
+
+
+def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
+    """The factor for each query's cost. Its time can lower that, and its buffers raise it."""
+    planned = [q for q in queries if q.name in baselines and baselines[q.name]["cost"]]
+    # The records leave out a deferred foreign key's reads, and a cursor's.
+    whole = [
+        query
+        for query in planned
+        if not baselines[query.name]["triggers"] and tokens(query.sql)[0].name != "DECLARE"
+    ]
+    lowered = _by_time(whole, baselines)
+    recorded = {
+        q.name: BUFFER_COST * work_of(q.buffers, q.milliseconds or 0) / baselines[q.name]["cost"]
+        for q in whole
+        if q.buffers is not None
+    }
+    reads = {name: rate for name, rate in recorded.items() if not baselines[name]["writes"]}
+    usual = statistics.median(reads.values() or [0])
+    # A write's buffers are mostly those that it writes, which no index saves.
+    rates = {q.name: min(usual, recorded.get(q.name, usual)) for q in planned} | reads
+    return {name: min(max(1, rate), _MOST_WEIGHT) for name, rate in rates.items()} | lowered
+
+
+def _by_time(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
+    """For each query that is too quick for its cost, the share of that cost that it can have."""
+    rates = {
+        query.name: baselines[query.name]["cost"] / query.milliseconds
+        for query in queries
+        if query.milliseconds and not query.samples and parameter_count(query.sql)
+    }
+    most = max(_MOST_PER_MILLISECOND, _TIMES_THE_MEDIAN * statistics.median(rates.values() or [0]))
+    return {name: most / rate for name, rate in rates.items() if rate > most}
