@@ -2,7 +2,7 @@
 
     python -m benchmarks.index_advice.applications
         [helpdesk] [deliveries] [marketplace] [builds] [forum] [clinic]
-        [published.pretalx] [published.hyperkitty] [published.bugsink]
+        [published.pretalx] [published.hyperkitty] [published.bugsink] [published.trac]
 
 The advice comes from the command, and psql applies its output. Each set is run on a fresh copy of
 the database, with other values than the advisor saw. Set PEER to another build's `unseat` program
@@ -25,7 +25,7 @@ from support.targets import run
 
 APPLICATIONS = (
     *("helpdesk", "deliveries", "marketplace", "builds", "forum", "clinic"),
-    *("published.pretalx", "published.hyperkitty", "published.bugsink"),
+    *("published.pretalx", "published.hyperkitty", "published.bugsink", "published.trac"),
 )
 SETTINGS = {
     "shared_preload_libraries": "pg_stat_statements",

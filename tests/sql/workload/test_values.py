@@ -237,10 +237,12 @@ def test_a_log_is_a_workload_with_its_values(logs, url, session, name):
 @pytest.mark.parametrize("name", ["stats.tsv", "stats.csv"])
 def test_an_export_in_text_format_reads_like_csv(server, url, tmp_path, options, name):
     [query] = counted(url, 'SELECT "Visible"\t-- why\nFROM t WHERE a = 1')
-    rows = "SELECT query, calls FROM pg_stat_statements WHERE query ~ 'why'"
+    columns = "query, calls, total_exec_time, rows, shared_blks_hit, shared_blks_read"
+    rows = f"SELECT {columns} FROM pg_stat_statements WHERE query ~ 'why'"
     copy = f"\\copy ({rows}) TO {name} {options}"
     subprocess.run([server.program("psql"), "-qXc", copy, url], cwd=tmp_path, check=True)
-    assert [(q.sql, q.calls) for q in read_workload(tmp_path / name)] == [(query.sql, 1)]
+    [read] = read_workload(tmp_path / name)
+    assert (read.sql, read.calls, read.buffers) == (query.sql, 1, query.buffers) and query.buffers
 
 
 def test_an_export_of_two_databases_gives_only_this_ones(url, tmp_path):

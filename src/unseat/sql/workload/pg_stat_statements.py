@@ -123,7 +123,7 @@ def _copy_text_columns(path: Path) -> list[str] | None:
         return None
     if "query" in first:
         return first
-    return ["query", *_OPTIONAL[:3]][: len(first)] if first[1].isdigit() else None
+    return ["query", "calls", *_TOTALS][: len(first)] if first[1].isdigit() else None
 
 
 def _number(cell: Any) -> float | None:

@@ -40,12 +40,15 @@ class IndexPredicate(NamedTuple):
     """A test of a column against constants or its row, which could be a partial index's WHERE."""
 
     sql: str
-    column: str
+    #: The column or expression that it tests.
+    key: Key
     #: Empty for a test for NULL, or against another column.
     values: tuple[str, ...]
     is_equality: bool
-    #: Whether it compares two columns, of which the planner can only guess how many rows pass.
-    is_within_row: bool = False
+
+    @property
+    def column(self) -> str:
+        return self.key.columns[0]
 
 
 @dataclass
@@ -73,18 +76,17 @@ class ScanFilter:
             self._read_test(term)
 
     def _read_test(self, term: Any) -> None:
-        if not isinstance(term, ast.BoolExpr | ast.NullTest | ast.BooleanTest | ast.ColumnRef):
-            return
-        inner = getattr(term, "args", [getattr(term, "arg", term)])[0]
-        if not isinstance(inner, ast.ColumnRef) or not (key := key_of_node(inner, self.base_types)):
+        inner = term
+        if isinstance(term, ast.BoolExpr | ast.NullTest | ast.BooleanTest):
+            inner = getattr(term, "args", [getattr(term, "arg", term)])[0]
+        if not _follows_a_column(inner) or not (key := key_of_node(inner, self.base_types)):
             return
         is_null_test = isinstance(term, ast.NullTest)
         values = () if is_null_test else ("true", "false")
-        is_equality = isinstance(term, ast.ColumnRef | ast.BoolExpr)
-        self.predicates.append(
-            IndexPredicate(unqualified(term), key.columns[0], values, is_equality)
-        )
-        (self.ranges if is_null_test else self.equal).append(key)
+        is_equality = not isinstance(term, ast.NullTest | ast.BooleanTest)
+        self.predicates.append(IndexPredicate(unqualified(term), key, values, is_equality))
+        if not key.is_expression:
+            (self.ranges if is_null_test else self.equal).append(key)
 
     def _read_comparison(self, term: Any, alias: str) -> None:
         operator = term.name[-1].sval
@@ -92,8 +94,8 @@ class ScanFilter:
         are_own = aliases(term.lexpr) == aliases(term.rexpr) == {alias}
         if are_own and operator in (*_RANGES, "=", "<>") and not any(find_all(term, _VALUES)):
             # No key can answer `stock < minimum`, but a partial index can.
-            predicate = IndexPredicate(unqualified(term), column_names(term)[0], (), False, True)
-            self.predicates.append(predicate)
+            whole = Key(f"({unqualified(term)})", tuple(column_names(term)), is_expression=True)
+            self.predicates.append(IndexPredicate(unqualified(term), whole, (), False))
         for subject, value in ((term.lexpr, term.rexpr), (term.rexpr, term.lexpr)):
             if aliases(subject) != {alias} or alias in aliases(value):
                 continue
@@ -112,12 +114,11 @@ class ScanFilter:
                 self.prefixes.append(key)
             elif operator in (*_TRIGRAMS, *_CONTAINS):
                 self.searched.append((key, "trigram" if operator in _TRIGRAMS else operator))
-            if operator in ("=", "<>", *_RANGES) and text is not None and not key.is_expression:
+            is_plain = not key.is_expression or _follows_a_column(subject)
+            if operator in ("=", "<>", *_RANGES) and text is not None and is_plain:
                 values = [v.strip('"') for v in text.strip("{}").split(",")] if is_list else [text]
                 is_equality = operator == "=" and not is_list
-                predicate = IndexPredicate(
-                    unqualified(term), key.columns[0], tuple(values), is_equality
-                )
+                predicate = IndexPredicate(unqualified(term), key, tuple(values), is_equality)
                 self.predicates.append(predicate)
 
 
@@ -130,6 +131,18 @@ def key_of_node(node: Any, base_types: Mapping[str, str]) -> Key | None:
         return Key(qualified(columns[0]), columns)
     constants = (constant_text(constant) or "" for constant in find_all(node, ast.A_Const))
     return Key(f"({unqualified(node)})", columns, tuple(constants), is_expression=True)
+
+
+def _follows_a_column(node: Any) -> bool:
+    """Whether it is a column, perhaps in one case or with a constant for NULL. None can fail."""
+    if isinstance(node, ast.CoalesceExpr):
+        first, *others = node.args or ()
+        return all(constant_text(o) is not None for o in others) and _follows_a_column(first)
+    if isinstance(node, ast.FuncCall) and node.funcname[-1].sval in ("lower", "upper"):  # type: ignore[index]
+        return all(map(_follows_a_column, node.args or ()))
+    if _is_relabelled(node, "text"):
+        return _follows_a_column(node.arg)
+    return isinstance(node, ast.ColumnRef)
 
 
 def _is_relabelled(node: Any, base_type: str) -> bool:

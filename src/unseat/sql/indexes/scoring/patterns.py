@@ -68,16 +68,18 @@ def usage_of(
         usage["payload"] = sorted({*patterns.storable(columns, set())} - {*usage["keys"]})
     lasting = _shared(by_plan)
     for scan in scans:
-        tests = list({p.sql: p for p in scan.filter.predicates if p.sql in lasting}.values())
-        fixed = [p for p in tests if not p.is_within_row and patterns.is_fixed(p)]
+        tests = {p.sql: p for p in scan.filter.predicates if p.sql in lasting}.values()
+        every = [p for p in tests if patterns.is_fixed(p)]
+        # The planner has no statistics for a test of an expression, or of two columns.
+        fixed = [p for p in every if not p.key.is_expression]
         for index in patterns.of(scan, fixed):
             is_guess = any(key.startswith(tuple(patterns.guesses)) for key in index.keys)
             usage["guesses" if is_guess else "patterns"].append(index)
-            if fixed and not is_guess and index.method in ("gin", "gist"):
-                predicate = " AND ".join(sorted(p.sql for p in fixed))
+            if every and not is_guess and index.method in ("gin", "gist"):
+                predicate = " AND ".join(sorted(p.sql for p in every))
                 usage["unjudged"].append(index._replace(predicate=predicate))
-        if within := [p for p in tests if p.is_within_row]:
-            partial = patterns.btrees(scan, scan.filter, fixed + within)
+        if every != fixed:
+            partial = patterns.btrees(scan, scan.filter, every)
             usage["unjudged"] += [i for i in partial if not patterns.guesses & {*i.keys}]
     for kind in ("patterns", "guesses", "unjudged"):
         usage[kind] = list(dict.fromkeys(usage[kind]))
@@ -106,6 +108,8 @@ class _Patterns:
     def is_fixed(self, predicate: IndexPredicate) -> bool:
         column = self._columns.get(predicate.column)
         if column is None or not self._constants.varying.isdisjoint(predicate.values):
+            return False
+        if {*predicate.key.constants} & (self._constants.varying | self._constants.guessed):
             return False
         if predicate.values in ((), ("true", "false")):
             return True
@@ -171,7 +175,7 @@ class _Patterns:
     def btrees(
         self, scan: Scan, conditions: ScanFilter, where: Sequence[IndexPredicate]
     ) -> Iterator[IndexCandidate]:
-        answered = {qualified(predicate.column) for predicate in where}
+        answered = {predicate.key.sql for predicate in where}
         by_values = sorted(conditions.equal, key=self._most_values_first)
         equal = [key for key in self._fitting(by_values) if key not in answered][: _MOST_KEYS - 1]
         leads = [equal, equal[:1]]

@@ -50,7 +50,7 @@ class Usage(TypedDict):
     patterns: list[Any]
     #: Those of them that hold a constant that is only a guess.
     guesses: list[Any]
-    #: Partial ones that only a build can judge: GIN, GiST, or with a test of two columns.
+    #: Partial ones that only a build can judge: GIN, GiST, or with a test of an expression.
     unjudged: list[Any]
 
 

@@ -1,0 +1,82 @@
+"""What pg_stat_statements recorded of real calls decides how much an estimate counts."""
+
+import pytest
+
+from support.targets import run, shapes
+from unseat.sql import Query, read_workload, tune_indexes
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE TABLE mails AS SELECT g AS id, g * 7919 % 30011 AS sent, repeat('p', 300) AS pad
+    FROM generate_series(1, 30000) g;
+    CREATE TABLE users AS SELECT g AS id, g * 7919 % 30011 AS joined, repeat('p', 100) AS pad
+    FROM generate_series(1, 30000) g"""
+INSERT = Query("insert", "INSERT INTO mails VALUES (-1, 1, '')", 100)
+BY_SENT = "SELECT * FROM mails WHERE sent = $1"
+USERS = Query("users", "SELECT * FROM users WHERE joined = $1", 10, buffers=500)
+
+
+@pytest.fixture(scope="module")
+def url(postgres, hypopg):
+    url = postgres.create_database()
+    run(url, SCHEMA, "VACUUM ANALYZE")
+    return url
+
+
+@pytest.fixture(scope="module")
+def client(fleet, url):
+    fleet.worker(f"--target=main={url}", "--concurrency", 1)
+    with fleet.connect() as client:
+        yield client
+
+
+@pytest.mark.parametrize(("buffers", "is_advised"), [(10, False), (1300, True)])
+def test_a_query_that_reads_more_than_its_cost_shows_repays_more_writes(
+    client, buffers, is_advised
+):
+    advice = tune_indexes(client, [Query("q", BY_SENT, 1, buffers=buffers), USERS, INSERT])
+    assert ("mails (sent)" in shapes(advice)) == is_advised
+
+
+def test_records_alone_do_not_carry_a_set_as_they_may_be_out_of_date(client):
+    assert tune_indexes(client, [Query("q", BY_SENT, 1, buffers=1300), INSERT]).indexes == []
+
+
+def test_a_record_counts_for_no_more_than_16_times_the_estimate(client):
+    rare = Query("q", BY_SENT, 0.05, buffers=10**7)
+    assert shapes(tune_indexes(client, [rare, USERS, INSERT])) == ["users (joined)"]
+
+
+def test_the_pages_that_an_update_writes_are_not_taken_for_reads(client):
+    update = Query("q", "UPDATE mails SET pad = '' WHERE sent = $1", 0.3, buffers=10**5)
+    assert shapes(tune_indexes(client, [update, USERS, INSERT])) == ["users (joined)"]
+
+
+def test_costs_stay_the_planners(client):
+    plain, recorded = (
+        tune_indexes(client, Query("q", BY_SENT, 1, buffers=buffers)) for buffers in (None, 5000)
+    )
+    assert (recorded.baseline_cost, recorded.cost) == (plain.baseline_cost, plain.cost)
+
+
+@pytest.mark.parametrize(("value", "is_advised"), [("7", True), ("$1", False)])
+def test_a_saving_of_under_a_tenth_counts_only_with_real_values(client, value, is_advised):
+    sql = f"""SELECT (SELECT count(*) FROM generate_series(1, 1000000)),
+                     (SELECT pad FROM users WHERE joined = {value})"""
+    assert shapes(tune_indexes(client, Query("q", sql, 10))) == ["users (joined)"] * is_advised
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "buffers"),
+    [
+        ("shared_blks_hit,shared_blks_read", ["4,30,10"], 10),
+        ("shared_blks_read,shared_blks_hit", ["4,0,40", "1,60,0"], 20),
+        ("shared_blks_hit", ["4,30"], None),
+        ("shared_blks_hit,shared_blks_read", ["4,,"], None),
+    ],
+)
+def test_an_export_gives_buffers_from_both_counters(tmp_path, columns, rows, buffers):
+    lines = [f"query,calls,{columns}", *(f"{BY_SENT},{row}" for row in rows)]
+    (tmp_path / "stats.csv").write_text("\n".join(lines))
+    [query] = read_workload(tmp_path / "stats.csv")
+    assert query.buffers == buffers

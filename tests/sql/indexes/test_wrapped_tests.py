@@ -1,0 +1,54 @@
+"""Partial indexes for a state that the application tests through coalesce() or lower()."""
+
+import pytest
+
+from support.targets import run, shapes
+from unseat.sql import Query, tune_indexes
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE TABLE tickets AS SELECT g AS id, g % 31 AS owner, repeat('p', 200) AS pad,
+           CASE WHEN g % 50 = 0 THEN 'open' ELSE 'closed' END::varchar(9) AS state,
+           nullif(g % 50 > 0, false) AS is_done, (g % 50)::text AS code
+    FROM generate_series(1, 30000) g"""
+
+
+@pytest.fixture(scope="module")
+def client(fleet, postgres, hypopg):
+    url = postgres.create_database()
+    run(url, SCHEMA, "VACUUM ANALYZE")
+    clone = postgres.create_database(url)
+    fleet.worker(f"--target=main={url}", f"--target=clone={clone}", "--concurrency", 1)
+    with fleet.connect() as client:
+        yield client
+
+
+def advised(client, test, values=()):
+    sql = f"SELECT * FROM tickets WHERE owner = $1 AND {test}"
+    samples = tuple((str(owner), *values) for owner in range(8))
+    return shapes(tune_indexes(client, Query("q", sql, 100, samples), verify_db="clone"))
+
+
+@pytest.mark.parametrize(
+    ("test", "values", "predicate"),
+    [
+        ("coalesce(state, $2) <> $3", ("''", "'closed'"), "'closed'"),
+        ("lower(state) <> 'closed'", (), "lower("),
+        ("coalesce(is_done, false) = false", (), "NOT COALESCE(is_done, FALSE)"),
+    ],
+)
+def test_a_wrapped_test_of_a_state_becomes_the_predicate(client, test, values, predicate):
+    [index] = advised(client, test, values)
+    keys, _, where = index.partition(" WHERE ")
+    assert keys == "tickets (owner)" and predicate in where
+
+
+def test_a_test_that_can_fail_for_some_row_does_not(client):
+    assert not any("WHERE" in index for index in advised(client, "code::int < 1"))
+
+
+def test_nor_does_one_whose_stand_in_for_null_varies(client):
+    sql = "SELECT * FROM tickets WHERE owner = $1 AND coalesce(state, $2) <> 'closed'"
+    samples = tuple((str(owner), f"'s{owner}'") for owner in range(8))
+    advice = tune_indexes(client, Query("q", sql, 100, samples), verify_db="clone")
+    assert advice.indexes and not any("WHERE" in index for index in advice.indexes)
