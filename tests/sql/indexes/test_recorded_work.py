@@ -80,3 +80,14 @@ def test_an_export_gives_buffers_from_both_counters(tmp_path, columns, rows, buf
     (tmp_path / "stats.csv").write_text("\n".join(lines))
     [query] = read_workload(tmp_path / "stats.csv")
     assert query.buffers == buffers
+
+
+@pytest.mark.parametrize(("heavy_calls", "is_advised"), [(1, True), (200, False)])
+def test_a_small_gain_beside_heavy_reads_does_not_double_the_writes(
+    client, heavy_calls, is_advised
+):
+    heavy = Query("heavy", "SELECT max(pad) FROM mails", heavy_calls)
+    users = Query("users", "SELECT * FROM users WHERE joined = 7", 200)
+    workload = [heavy, users, Query("q", BY_SENT, 5), INSERT]
+    advice = tune_indexes(client, workload, study=f"heavy {heavy_calls}")
+    assert ("mails (sent)" in shapes(advice)) == is_advised

@@ -47,6 +47,17 @@ class Pricing:
     def upkeep(self, chosen: IndexSet) -> float:
         return self._entry_cost * self.costs.writes.entries(chosen)
 
+    def surcharge(self, chosen: IndexSet) -> float:
+        """A factor for the upkeep of one index of a set that makes up much of the writes.
+
+        Beside heavy reads any entry looks cheap, and the last small gains could double the WAL.
+        """
+        added = self.costs.writes.entries(chosen)
+        if not added:
+            return 1
+        per_entry = self.costs.cost(chosen) * added / (self.costs.writes.present + added) ** 2
+        return max(1, per_entry / self._entry_cost)
+
     def total(self, chosen: IndexSet) -> float:
         return self.costs.cost(chosen) + self.upkeep(chosen)
 

@@ -79,7 +79,7 @@ class Simplifier:
         """Without the indexes that do not earn their place, or with simpler ones for them."""
         costs, pricing = self._costs, self._pricing
         users, redundant, variants = costs.users(best), pricing.redundant(), costs.variants()
-        remaining = pricing.total(best)
+        remaining, surcharge = pricing.total(best), pricing.surcharge(best)
         moves = [(index, best - {index}) for index in users]
         moves += [
             (index, best - {index} | {other})
@@ -105,7 +105,8 @@ class Simplifier:
                 price = max(price, self._margin(best, chosen, twins[index], users[index]))
             kept = sum(pricing.price(other, remaining, least) for other in chosen - best)
             reads = costs.cost(chosen, users[index]) - before
-            return reads + pricing.upkeep(chosen) - pricing.upkeep(best) + kept - price
+            writes = surcharge * (pricing.upkeep(chosen) - pricing.upkeep(best))
+            return reads + writes + kept - price
 
         touched: set[str] = set()
         chosen = best
