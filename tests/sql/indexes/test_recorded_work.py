@@ -35,7 +35,8 @@ def test_a_query_that_reads_more_than_its_cost_shows_repays_more_writes(
     client, buffers, is_advised
 ):
     advice = tune_indexes(client, [Query("q", BY_SENT, 1, buffers=buffers), USERS, INSERT])
-    assert ("mails (sent)" in shapes(advice)) == is_advised
+    warned = [index.table for index in advice.details if "reset it" in "".join(index.warnings)]
+    assert ("mails (sent)" in shapes(advice), warned) == (is_advised, ["mails"] * is_advised)
 
 
 def test_records_alone_do_not_carry_a_set_as_they_may_be_out_of_date(client):
@@ -52,11 +53,17 @@ def test_the_pages_that_an_update_writes_are_not_taken_for_reads(client):
     assert shapes(tune_indexes(client, [update, USERS, INSERT])) == ["users (joined)"]
 
 
-def test_costs_stay_the_planners(client):
-    plain, recorded = (
-        tune_indexes(client, Query("q", BY_SENT, 1, buffers=buffers)) for buffers in (None, 5000)
-    )
-    assert (recorded.baseline_cost, recorded.cost) == (plain.baseline_cost, plain.cost)
+def test_the_figures_stay_the_planners(client):
+    scan = Query("scan", "SELECT sum(length(pad)) FROM users", 10, buffers=200)
+    advice = tune_indexes(client, [Query("q", BY_SENT, 1, buffers=5000), scan])
+    saved = 1 - advice.cost / advice.baseline_cost
+    assert advice.gain == pytest.approx(saved) == advice.details[0].gain and 0.1 < saved < 0.2
+
+
+def test_an_index_that_rests_on_records_takes_no_other_with_it(client):
+    users = Query("users", USERS.sql, 1, buffers=500)
+    mails = Query("mails", BY_SENT, 1, buffers=1300)
+    assert shapes(tune_indexes(client, [mails, users, INSERT], study="both")) == ["users (joined)"]
 
 
 @pytest.mark.parametrize(("value", "is_advised"), [("7", True), ("$1", False)])
@@ -82,12 +89,14 @@ def test_an_export_gives_buffers_from_both_counters(tmp_path, columns, rows, buf
     assert query.buffers == buffers
 
 
-@pytest.mark.parametrize(("heavy_calls", "is_advised"), [(1, True), (200, False)])
+@pytest.mark.parametrize(
+    ("heavy_calls", "calls", "is_advised"), [(1, 3, True), (200, 3, False), (200, 5, True)]
+)
 def test_a_small_gain_beside_heavy_reads_does_not_double_the_writes(
-    client, heavy_calls, is_advised
+    client, heavy_calls, calls, is_advised
 ):
     heavy = Query("heavy", "SELECT max(pad) FROM mails", heavy_calls)
     users = Query("users", "SELECT * FROM users WHERE joined = 7", 200)
-    workload = [heavy, users, Query("q", BY_SENT, 5), INSERT]
-    advice = tune_indexes(client, workload, study=f"heavy {heavy_calls}")
+    workload = [heavy, users, Query("q", BY_SENT, calls), INSERT]
+    advice = tune_indexes(client, workload, study=f"heavy {heavy_calls} {calls}")
     assert ("mails (sent)" in shapes(advice)) == is_advised

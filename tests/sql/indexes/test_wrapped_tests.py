@@ -7,9 +7,11 @@ from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
+    CREATE TYPE kind AS ENUM ('bug', 'task');
     CREATE TABLE tickets AS SELECT g AS id, g % 31 AS owner, repeat('p', 200) AS pad,
            CASE WHEN g % 50 = 0 THEN 'open' ELSE 'closed' END::varchar(9) AS state,
-           nullif(g % 50 > 0, false) AS is_done, (g % 50)::text AS code
+           nullif(g % 50 > 0, false) AS is_done, (g % 50)::text AS code,
+           CASE WHEN g % 50 = 0 THEN 'late' END AS flag, (enum_range(NULL::kind))[1 + g % 2] AS kind
     FROM generate_series(1, 30000) g"""
 
 
@@ -34,6 +36,9 @@ def advised(client, test, values=()):
     [
         ("coalesce(state, $2) <> $3", ("''", "'closed'"), "'closed'"),
         ("lower(state) <> 'closed'", (), "lower("),
+        ("upper(state) <> 'CLOSED'", (), "upper("),
+        ("coalesce(flag, '') <> ''", (), "COALESCE(flag"),
+        ("id < owner * owner AND kind::text = 'bug'", (), "id < "),
         ("coalesce(is_done, false) = false", (), "NOT COALESCE(is_done, FALSE)"),
     ],
 )

@@ -9,7 +9,7 @@ from typing import Any
 from unseat.orchestrator.results import RoundResult
 from unseat.sql.indexes.drops import find_drops
 from unseat.sql.indexes.findings import Findings
-from unseat.sql.indexes.index_warnings import warnings_about
+from unseat.sql.indexes.index_warnings import RESTS_ON_RECORDS, warnings_about
 from unseat.sql.indexes.script import Script
 from unseat.sql.indexes.search.shortlist import Unmeasured
 from unseat.sql.series import Series
@@ -165,13 +165,17 @@ class IndexAdvice:
         entries = found.writes.entries(chosen) - found.writes.entries(chosen - {index})
         users = [query for query in self.planned if query.name in found.used_by[index]]
         helps = (self.changes[query] for query in found.used_by[index])
+        warnings = warnings_about(index, facts, users, self.verified is not None)
+        is_recorded = not self.verified and any(query.buffers for query in users)
+        if is_recorded and found.gains[index] < found.entry_cost * entries:
+            warnings.append(RESTS_ON_RECORDS)
         return AdvisedIndex(
             statement=self._script.statement(index),
             table=facts.table,
             size_bytes=found.sizes[index],
             helps=sorted((c for c in helps if c.gain > 0), key=lambda change: -change.share),
             slows=found.writers.get(facts.table, []),
-            warnings=warnings_about(index, facts, users, self.verified is not None),
+            warnings=warnings,
             name=self._script.name(index),
             steps=self._script.steps(index),
             gain=found.gains[index] / self._work,

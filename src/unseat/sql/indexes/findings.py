@@ -45,7 +45,7 @@ class Findings:
             {query: baseline["cost"] for query, baseline in costs.baselines.items()},
             {query: outcome.cost for query, outcome in after.items()},
         )
-        old, new = ({q: costs.weights[q] * side[q] for q in side} for side in self.costs)
+        old, new = ({q: costs.discounts[q] * side[q] for q in side} for side in self.costs)
         self.work: BeforeAndAfter = old, new
         self.full_scans = {query: outcome.full_scans for query, outcome in after.items()}
         self.unmeasured = unmeasured(costs, chosen)

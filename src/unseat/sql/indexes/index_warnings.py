@@ -13,6 +13,11 @@ from unseat.sql.workload.plannable import plannable
 from unseat.sql.workload.query import Query
 from unseat.sql.workload.statements import parse_one
 
+RESTS_ON_RECORDS = (
+    "It repays its writes only because its queries have read more than their plans show. If you "
+    "have added indexes since pg_stat_statements was reset, reset it and ask again later."
+)
+
 
 def warnings_about(
     index: str, facts: IndexFacts, users: Sequence[Query], is_verified: bool

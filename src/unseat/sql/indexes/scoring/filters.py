@@ -79,7 +79,7 @@ class ScanFilter:
         inner = term
         if isinstance(term, ast.BoolExpr | ast.NullTest | ast.BooleanTest):
             inner = getattr(term, "args", [getattr(term, "arg", term)])[0]
-        if not _follows_a_column(inner) or not (key := key_of_node(inner, self.base_types)):
+        if not self._follows_a_column(inner) or not (key := key_of_node(inner, self.base_types)):
             return
         is_null_test = isinstance(term, ast.NullTest)
         values = () if is_null_test else ("true", "false")
@@ -114,12 +114,24 @@ class ScanFilter:
                 self.prefixes.append(key)
             elif operator in (*_TRIGRAMS, *_CONTAINS):
                 self.searched.append((key, "trigram" if operator in _TRIGRAMS else operator))
-            is_plain = not key.is_expression or _follows_a_column(subject)
+            is_plain = not key.is_expression or self._follows_a_column(subject)
             if operator in ("=", "<>", *_RANGES) and text is not None and is_plain:
                 values = [v.strip('"') for v in text.strip("{}").split(",")] if is_list else [text]
                 is_equality = operator == "=" and not is_list
                 predicate = IndexPredicate(unqualified(term), key, tuple(values), is_equality)
                 self.predicates.append(predicate)
+
+    def _follows_a_column(self, node: Any) -> bool:
+        """Whether it is a column, perhaps in one case or with a constant for NULL: none fails."""
+        if isinstance(node, ast.CoalesceExpr):
+            first, *others = node.args or ()
+            return None not in map(constant_text, others) and self._follows_a_column(first)
+        if isinstance(node, ast.FuncCall) and node.funcname[-1].sval in ("lower", "upper"):  # type: ignore[index]
+            return all(map(self._follows_a_column, node.args or ()))
+        if _is_relabelled(node, "text"):
+            types = {self.base_types.get(name) for name in column_names(node)}
+            return types <= {"varchar", "bpchar", "citext"} and self._follows_a_column(node.arg)
+        return isinstance(node, ast.ColumnRef)
 
 
 def key_of_node(node: Any, base_types: Mapping[str, str]) -> Key | None:
@@ -131,18 +143,6 @@ def key_of_node(node: Any, base_types: Mapping[str, str]) -> Key | None:
         return Key(qualified(columns[0]), columns)
     constants = (constant_text(constant) or "" for constant in find_all(node, ast.A_Const))
     return Key(f"({unqualified(node)})", columns, tuple(constants), is_expression=True)
-
-
-def _follows_a_column(node: Any) -> bool:
-    """Whether it is a column, perhaps in one case or with a constant for NULL. None can fail."""
-    if isinstance(node, ast.CoalesceExpr):
-        first, *others = node.args or ()
-        return all(constant_text(o) is not None for o in others) and _follows_a_column(first)
-    if isinstance(node, ast.FuncCall) and node.funcname[-1].sval in ("lower", "upper"):  # type: ignore[index]
-        return all(map(_follows_a_column, node.args or ()))
-    if _is_relabelled(node, "text"):
-        return _follows_a_column(node.arg)
-    return isinstance(node, ast.ColumnRef)
 
 
 def _is_relabelled(node: Any, base_type: str) -> bool:

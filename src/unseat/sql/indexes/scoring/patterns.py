@@ -93,6 +93,14 @@ def _shared(groups: Iterable[Sequence[Scan]]) -> dict[str, IndexPredicate]:
     return {sql: test for sql, test in first.items() if all(sql in other for other in others)}
 
 
+def _is_usual(value: str, key: Key, column: Column) -> bool:
+    """Whether most rows have that value, also through lower() or in place of NULL."""
+    if not key.is_expression:
+        return value == column.majority
+    usual = key.constants[:1] if column.null_share > 0.5 else (column.majority,)
+    return any(text is not None and text.lower() == value.lower() for text in usual)
+
+
 def _holds_labels(column: Column) -> bool:
     """Whether text of no fixed length has a few short values, as a state or a country does."""
     return 1 < column.distinct <= 4 * _FEW_VALUES and column.width <= _LONGEST_LABEL
@@ -126,7 +134,7 @@ class _Patterns:
         if predicate.values == ("0",) and not predicate.is_equality:
             return self._constants.are_fixed
         excludes_one = "<>" in predicate.sql and len(predicate.values) == 1
-        if excludes_one and column.majority not in predicate.values:
+        if excludes_one and not _is_usual(predicate.values[0], predicate.key, column):
             return False  # it spares few rows, and a prepared statement may be unable to use it
         # In an example, a word other than the column's usual one is likely to be a state.
         is_word = not any(value.lstrip("-")[:1].isdigit() for value in predicate.values)

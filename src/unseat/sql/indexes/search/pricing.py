@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from unseat.sql.indexes.definitions import parsed
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
@@ -27,6 +29,7 @@ _A_PAGE = 5
 _ESTIMATES_ERROR = 0.05
 #: An index of such a set must then repay its writes this often, as only they are certain.
 _TIMES_ITS_WRITES = 5
+_MOST_SURCHARGE = 2.5
 
 
 class Pricing:
@@ -44,7 +47,7 @@ class Pricing:
         least = max(least, remaining * (_LEAST_SAVING_IF_WRITTEN if is_minor else _LEAST_SAVING))
         return least * (facts.width + 1 + bool(facts.predicate) / 2) / 2
 
-    def upkeep(self, chosen: IndexSet) -> float:
+    def upkeep(self, chosen: Collection[str]) -> float:
         return self._entry_cost * self.costs.writes.entries(chosen)
 
     def surcharge(self, chosen: IndexSet) -> float:
@@ -56,7 +59,7 @@ class Pricing:
         if not added:
             return 1
         per_entry = self.costs.cost(chosen) * added / (self.costs.writes.present + added) ** 2
-        return max(1, per_entry / self._entry_cost)
+        return min(max(1, per_entry / self._entry_cost), _MOST_SURCHARGE)
 
     def total(self, chosen: IndexSet) -> float:
         return self.costs.cost(chosen) + self.upkeep(chosen)
@@ -73,17 +76,25 @@ class Pricing:
 
     def doubtful(self, chosen: IndexSet) -> IndexSet:
         """Those of a set that may do more harm than good, as it saves so little in all."""
-        # What the server recorded may date from before the newest indexes, so it is no proof.
-        if all(
-            cost(chosen) + self.upkeep(chosen) <= (1 - _ESTIMATES_ERROR) * cost(frozenset())
-            for cost in (self.costs.cost, self.costs.cost_as_planned)
-        ):
+        if self._saves_enough(chosen):
             return frozenset()
+        gains = self.costs.own_gains(chosen)
+        unpaid = frozenset(index for index in gains if gains[index] < self.upkeep({index}))
+        if self._saves_enough(chosen - unpaid):
+            return unpaid
         return frozenset(
             index
-            for index, gain in self.costs.own_gains(chosen).items()
+            for index, gain in gains.items()
             if not (self.is_measured or self._saves(index, _DECISIVE))
-            or gain < _TIMES_ITS_WRITES * self._entry_cost * self.costs.writes.entries([index])
+            or gain < _TIMES_ITS_WRITES * self.upkeep({index})
+        )
+
+    def _saves_enough(self, chosen: IndexSet) -> bool:
+        """Also as planned, since the server's records may date from before the newest indexes."""
+        self.costs.probe((query, chosen) for query in self.costs.baselines)
+        return all(
+            cost(chosen) + self.upkeep(chosen) <= (1 - _ESTIMATES_ERROR) * cost(frozenset())
+            for cost in (self.costs.cost, self.costs.cost_as_planned)
         )
 
     def _is_proven(self, index: str) -> bool:

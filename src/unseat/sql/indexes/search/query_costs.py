@@ -28,8 +28,11 @@ class QueryCosts:
     ) -> None:
         """`weights` has a factor for some queries' costs. It leaves their writes as they are."""
         self.baselines, self._ask = baselines, ask
-        self.weights = dict.fromkeys(baselines, 1.0) | dict(weights or {})
-        self.calls = {query: calls[query] * self.weights[query] for query in baselines}
+        weights = dict.fromkeys(baselines, 1.0) | dict(weights or {})
+        self.calls = {query: calls[query] * weights[query] for query in baselines}
+        #: A factor over 1 steers the search, but no figure that is reported rests on it.
+        self.discounts = {query: min(1, weights[query]) for query in baselines}
+        self._as_planned = {query: calls[query] * self.discounts[query] for query in baselines}
         self._affecting: dict[str, set[str]] = {query: set() for query in baselines}
         self._outcomes: dict[Probe, Outcome] = {
             (query, frozenset()): Outcome(baseline["cost"], [], baseline["full_scans"])
@@ -77,13 +80,11 @@ class QueryCosts:
         return self._outcomes[self._narrow(query, chosen)]
 
     def cost(self, chosen: IndexSet, queries: Iterable[str] | None = None) -> float:
-        counted = self.baselines if queries is None else queries
-        outcomes = ((self.calls[query], self.outcome(query, chosen)) for query in counted)
-        return sum(calls * (outcome.cost + outcome.doubt) for calls, outcome in outcomes)
+        return self._sum(self.calls, chosen, self.baselines if queries is None else queries)
 
     def cost_as_planned(self, chosen: IndexSet) -> float:
         """With no query counted for more than its estimate."""
-        return sum(self.cost(chosen, [q]) / max(1, weight) for q, weight in self.weights.items())
+        return self._sum(self._as_planned, chosen, self.baselines)
 
     def users(self, chosen: IndexSet) -> dict[str, list[str]]:
         """The queries whose plans use each index of a set. An unused index is left out."""
@@ -103,13 +104,13 @@ class QueryCosts:
             sets = trimmed
 
     def own_gains(self, chosen: IndexSet) -> dict[str, float]:
-        """For each index in use, what the reads would lose if it alone were left out."""
+        """For each index in use, what the reads as planned would lose if it alone were left out."""
         self.probe((query, chosen) for query in self.baselines)
         users = self.users(chosen)
         self.probe((query, chosen - {index}) for index in users for query in users[index])
         return {
             index: sum(
-                self.calls[q]
+                self._as_planned[q]
                 * (self.outcome(q, chosen - {index}).cost - self.outcome(q, chosen).cost)
                 for q in own
             )
@@ -140,6 +141,10 @@ class QueryCosts:
         for index in self.in_use():
             alike[self.facts[index].table, self.facts[index].first_key].add(index)
         return {index: group - {index} for group in alike.values() for index in group}
+
+    def _sum(self, calls: Mapping[str, float], chosen: IndexSet, queries: Iterable[str]) -> float:
+        outcomes = ((calls[query], self.outcome(query, chosen)) for query in queries)
+        return sum(count * (outcome.cost + outcome.doubt) for count, outcome in outcomes)
 
     def _narrow(self, query: str, tried: IndexSet) -> Probe:
         return query, tried & self._affecting[query]
