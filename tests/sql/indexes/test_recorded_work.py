@@ -10,7 +10,10 @@ SCHEMA = """
     CREATE TABLE mails AS SELECT g AS id, g * 7919 % 30011 AS sent, repeat('p', 300) AS pad
     FROM generate_series(1, 30000) g;
     CREATE TABLE users AS SELECT g AS id, g * 7919 % 30011 AS joined, repeat('p', 100) AS pad
-    FROM generate_series(1, 30000) g"""
+    FROM generate_series(1, 30000) g;
+    CREATE TABLE posts AS SELECT g % 20 AS board, g % 499 AS author, repeat('p', 100) AS pad
+    FROM generate_series(1, 30000) g;
+    CREATE INDEX ON posts (board)"""
 INSERT = Query("insert", "INSERT INTO mails VALUES (-1, 1, '')", 100)
 BY_SENT = "SELECT * FROM mails WHERE sent = $1"
 USERS = Query("users", "SELECT * FROM users WHERE joined = $1", 10, buffers=500)
@@ -66,11 +69,23 @@ def test_an_index_that_rests_on_records_takes_no_other_with_it(client):
     assert shapes(tune_indexes(client, [mails, users, INSERT], study="both")) == ["users (joined)"]
 
 
-@pytest.mark.parametrize(("value", "is_advised"), [("7", True), ("$1", False)])
-def test_a_saving_of_under_a_tenth_counts_only_with_real_values(client, value, is_advised):
-    sql = f"""SELECT (SELECT count(*) FROM generate_series(1, 1000000)),
-                     (SELECT pad FROM users WHERE joined = {value})"""
-    assert shapes(tune_indexes(client, Query("q", sql, 10))) == ["users (joined)"] * is_advised
+@pytest.mark.parametrize(
+    ("rows", "is_advised"),
+    [
+        ("posts WHERE board = 3 AND author = 7", True),
+        ("posts WHERE board = $1 AND author = $2", False),
+        ("users WHERE joined = $1", True),
+    ],
+)
+def test_a_saving_under_a_tenth_needs_real_values_or_the_end_of_a_scan(client, rows, is_advised):
+    sql = f"SELECT (SELECT count(*) FROM generate_series(1, 700000)), (SELECT pad FROM {rows})"
+    assert len(tune_indexes(client, Query("q", sql, 10)).indexes) == is_advised
+
+
+def test_indexes_that_are_decisive_only_together_stay_beside_heavy_reads(client):
+    both = Query("both", f"{BY_SENT} UNION ALL SELECT * FROM mails WHERE id = $1", 10)
+    heavy = Query("heavy", "SELECT sum(length(pad)) FROM users", 1000)
+    assert shapes(tune_indexes(client, [both, heavy])) == ["mails (id)", "mails (sent)"]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ SCHEMA = """
     CREATE TABLE tickets AS SELECT g AS id, g % 31 AS owner, repeat('p', 200) AS pad,
            CASE WHEN g % 50 = 0 THEN 'open' ELSE 'closed' END::varchar(9) AS state,
            nullif(g % 50 > 0, false) AS is_done, (g % 50)::text AS code,
+           CASE WHEN g % 50 = 0 THEN -1 ELSE 99 END AS spare,
            CASE WHEN g % 50 = 0 THEN 'late' END AS flag, (enum_range(NULL::kind))[1 + g % 2] AS kind
     FROM generate_series(1, 30000) g"""
 
@@ -38,7 +39,8 @@ def advised(client, test, values=()):
         ("lower(state) <> 'closed'", (), "lower("),
         ("upper(state) <> 'CLOSED'", (), "upper("),
         ("coalesce(flag, '') <> ''", (), "COALESCE(flag"),
-        ("id < owner * owner AND kind::text = 'bug'", (), "id < "),
+        ("spare < owner AND kind::text = 'bug'", (), "spare < owner"),
+        ("lower(flag) <> 'soon'", (), "lower(flag)"),
         ("coalesce(is_done, false) = false", (), "NOT COALESCE(is_done, FALSE)"),
     ],
 )
@@ -48,8 +50,12 @@ def test_a_wrapped_test_of_a_state_becomes_the_predicate(client, test, values, p
     assert keys == "tickets (owner)" and predicate in where
 
 
-def test_a_test_that_can_fail_for_some_row_does_not(client):
-    assert not any("WHERE" in index for index in advised(client, "code::int < 1"))
+@pytest.mark.parametrize(
+    "test", ["code::int < 1", "code::int > spare", "spare <> 0 AND id / spare < spare"]
+)
+def test_a_test_that_can_fail_for_some_row_does_not(client, test):
+    predicates = [index.partition(" WHERE ")[2] for index in advised(client, test)]
+    assert not any("code" in predicate or "/" in predicate for predicate in predicates)
 
 
 def test_nor_does_one_whose_stand_in_for_null_varies(client):

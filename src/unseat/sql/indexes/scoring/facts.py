@@ -127,7 +127,7 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         predicate=index.predicate,
         rows=sum(max(leaf.rows, 0) for leaf in catalog.leaves(table)),
         has_expression=bool(index.expressions),
-        fallible=list(fallible(index, table)),
+        fallible=list(fallible(index.expressions, index.predicate, table)),
     )
     if table.kind == "p":
         facts.is_partitioned = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -71,9 +71,9 @@ def is_crowded(index: ParsedIndex, columns: Mapping[str, Column]) -> bool:
     return index.method == "hash" and max(repeats, default=0) > _MOST_REPEATS
 
 
-def fallible(index: ParsedIndex, table: Table) -> Iterator[str]:
-    """The parts of its expressions and its predicate that raise an error for some values."""
-    parts = (*index.expressions, *(conjuncts(index.predicate) if index.predicate else ()))
+def fallible(expressions: Sequence[Any], predicate: str, table: Table) -> Iterator[str]:
+    """The parts of an index's expressions and predicate that raise an error for some values."""
+    parts = (*expressions, *(conjuncts(predicate) if predicate else ()))
     for cast in find_all(parts, ast.TypeCast):
         kinds = (table.column_types.get(name, "") for name in column_names(cast.arg))
         if any(_may_refuse(cast.typeName.names[-1].sval, kind) for kind in kinds):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
-from unseat.sql.indexes.scoring.hazards import held_whole
+from unseat.sql.indexes.scoring.hazards import fallible, held_whole
 from unseat.sql.indexes.scoring.usage import Scan
 from unseat.sql.indexes.search.candidates import IndexCandidate, Usage
 from unseat.sql.target.catalog import Column, Table, TableCatalog
@@ -93,12 +93,12 @@ def _shared(groups: Iterable[Sequence[Scan]]) -> dict[str, IndexPredicate]:
     return {sql: test for sql, test in first.items() if all(sql in other for other in others)}
 
 
-def _is_usual(value: str, key: Key, column: Column) -> bool:
-    """Whether most rows have that value, also through lower() or in place of NULL."""
-    if not key.is_expression:
-        return value == column.majority
-    usual = key.constants[:1] if column.null_share > 0.5 else (column.majority,)
-    return any(text is not None and text.lower() == value.lower() for text in usual)
+def _excludes_most(value: str, key: Key, column: Column) -> bool:
+    """Whether `key <> value` leaves out most rows. A NULL fails it, unless it is replaced."""
+    if column.null_share > 0.5:
+        return key.constants[:1] in ((), (value,))
+    fold = str.lower if key.is_expression else str
+    return column.majority is not None and fold(column.majority) == fold(value)
 
 
 def _holds_labels(column: Column) -> bool:
@@ -119,6 +119,8 @@ class _Patterns:
             return False
         if {*predicate.key.constants} & (self._constants.varying | self._constants.guessed):
             return False
+        if any(fallible((), predicate.sql, self._table)):
+            return False  # the query may guard it with another test, which a write would not have
         if predicate.values in ((), ("true", "false")):
             return True
         if (
@@ -134,7 +136,7 @@ class _Patterns:
         if predicate.values == ("0",) and not predicate.is_equality:
             return self._constants.are_fixed
         excludes_one = "<>" in predicate.sql and len(predicate.values) == 1
-        if excludes_one and not _is_usual(predicate.values[0], predicate.key, column):
+        if excludes_one and not _excludes_most(predicate.values[0], predicate.key, column):
             return False  # it spares few rows, and a prepared statement may be unable to use it
         # In an example, a word other than the column's usual one is likely to be a state.
         is_word = not any(value.lstrip("-")[:1].isdigit() for value in predicate.values)

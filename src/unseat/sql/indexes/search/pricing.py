@@ -85,8 +85,17 @@ class Pricing:
         return frozenset(
             index
             for index, gain in gains.items()
-            if not (self.is_measured or self._saves(index, _DECISIVE))
+            if not (self.is_measured or self._is_decisive(index, chosen))
             or gain < _TIMES_ITS_WRITES * self.upkeep({index})
+        )
+
+    def _is_decisive(self, index: str, chosen: IndexSet) -> bool:
+        """By itself, or by ending one of the scans of a query that the set makes far cheaper."""
+        costs = self.costs
+        return self._saves(index, _DECISIVE) or any(
+            costs.ends_a_scan(query, chosen - {index}, chosen)
+            and costs.cost(chosen, [query]) < (1 - _DECISIVE) * costs.cost(frozenset(), [query])
+            for query in costs.users(chosen)[index]
         )
 
     def _saves_enough(self, chosen: IndexSet) -> bool:

@@ -86,6 +86,10 @@ class QueryCosts:
         """With no query counted for more than its estimate."""
         return self._sum(self._as_planned, chosen, self.baselines)
 
+    def ends_a_scan(self, query: str, before: IndexSet, after: IndexSet) -> bool:
+        old, new = (self.outcome(query, chosen).full_scans for chosen in (before, after))
+        return len(new) < len(old)
+
     def users(self, chosen: IndexSet) -> dict[str, list[str]]:
         """The queries whose plans use each index of a set. An unused index is left out."""
         users = defaultdict(list)

@@ -121,10 +121,11 @@ class Simplifier:
         return chosen
 
     def _is_within_error(self, best: IndexSet, without: IndexSet, queries: list[str]) -> bool:
-        """With made-up values, a plan that is only a little cheaper can really be far worse."""
+        """With made-up values, a slightly cheaper plan that ends no scan can be far worse."""
         costs = self._costs
         return not self._pricing.is_measured and all(
             costs.baselines[query]["is_guessed"]
+            and not costs.ends_a_scan(query, without, best)
             and costs.cost(best, [query]) > (1 - _LEAST_IF_GUESSED) * costs.cost(without, [query])
             for query in queries
         )
