@@ -63,6 +63,12 @@ def test_the_figures_stay_the_planners(client):
     assert advice.gain == pytest.approx(saved) == advice.details[0].gain and 0.1 < saved < 0.2
 
 
+def test_a_users_own_sets_are_ranked_as_planned(client):
+    workload = [Query("q", BY_SENT, 1, buffers=5000), Query("users", USERS.sql, 5, buffers=10)]
+    advice = tune_indexes(client, workload, candidates=[["mails (sent)"], ["users (joined)"]])
+    assert shapes(advice) == ["users (joined)"]
+
+
 def test_an_index_that_rests_on_records_takes_no_other_with_it(client):
     users = Query("users", USERS.sql, 1, buffers=500)
     mails = Query("mails", BY_SENT, 1, buffers=1300)

@@ -7,7 +7,7 @@ most calls are for the largest customer. An index would seem to save too much, o
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from unseat.sql.indexes.scoring.baseline import Baseline
 from unseat.sql.indexes.search.write_costs import BUFFER_COST, work_of
@@ -22,34 +22,37 @@ _TIMES_THE_MEDIAN = 4
 _MOST_WEIGHT = 16
 
 
-def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
-    """The factor for each query's cost. Its time can lower that, and its buffers raise it."""
-    planned = [q for q in queries if q.name in baselines and baselines[q.name]["cost"]]
-    # The records leave out a deferred foreign key's reads, and a cursor's.
-    whole = [
-        query
-        for query in planned
-        if not baselines[query.name]["triggers"] and tokens(query.sql)[0].name != "DECLARE"
-    ]
-    lowered = _by_time(whole, baselines)
+def weights(queries: Collection[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
+    """The search's factor for each query's cost. Its time can lower that, its buffers raise it."""
     recorded = {
         q.name: BUFFER_COST * work_of(q.buffers, q.milliseconds or 0) / baselines[q.name]["cost"]
-        for q in whole
+        for q in _recorded_in_full(queries, baselines)
         if q.buffers is not None
     }
     reads = {name: rate for name, rate in recorded.items() if not baselines[name]["writes"]}
     usual = statistics.median(reads.values() or [0])
     # A write's buffers are mostly those that it writes, which no index saves.
-    rates = {q.name: min(usual, recorded.get(q.name, usual)) for q in planned} | reads
-    return {name: min(max(1, rate), _MOST_WEIGHT) for name, rate in rates.items()} | lowered
+    rates = {name: min(usual, recorded.get(name, usual)) for name in baselines} | reads
+    raised = {name: min(max(1, rate), _MOST_WEIGHT) for name, rate in rates.items()}
+    return raised | discounts(queries, baselines)
 
 
-def _by_time(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
+def discounts(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
     """For each query that is too quick for its cost, the share of that cost that it can have."""
     rates = {
         query.name: baselines[query.name]["cost"] / query.milliseconds
-        for query in queries
+        for query in _recorded_in_full(queries, baselines)
         if query.milliseconds and not query.samples and parameter_count(query.sql)
     }
     most = max(_MOST_PER_MILLISECOND, _TIMES_THE_MEDIAN * statistics.median(rates.values() or [0]))
     return {name: most / rate for name, rate in rates.items() if rate > most}
+
+
+def _recorded_in_full(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> list[Query]:
+    """The records leave out a deferred foreign key's reads, and a cursor's."""
+    return [
+        query
+        for query in queries
+        if (baseline := baselines.get(query.name)) and baseline["cost"]
+        if not baseline["triggers"] and tokens(query.sql)[0].name != "DECLARE"
+    ]
