@@ -56,7 +56,7 @@ class Pricing:
         Beside heavy reads any entry looks cheap, and the last small gains could double the WAL.
         """
         added = self.costs.writes.entries(chosen)
-        if not added:
+        if not (added and self._saves_enough(chosen)):  # a doubtful set has a stricter test
             return 1
         per_entry = self.costs.cost(chosen) * added / (self.costs.writes.present + added) ** 2
         return min(max(1, per_entry / self._entry_cost), _MOST_SURCHARGE)
