@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Unpack
 
 from unseat.core.encoding import key_of
@@ -59,6 +59,8 @@ def tune_indexes(
     queries = read_workload(workload, samples)
     limit = parse_size(budget) if isinstance(budget, str) else budget
     sets = None if candidates is None else [_in_one_spelling(entry) for entry in candidates]
+    if sets is not None:  # only the search guards against buffers that are out of date
+        queries = [replace(query, buffers=None) for query in queries]
     series = Series(client, options)
     problem = series.problem(
         workload=[asdict(query) for query in queries],

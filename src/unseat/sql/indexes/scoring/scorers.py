@@ -14,7 +14,7 @@ from unseat.sql.indexes.scoring.builders import hypopg_schema
 from unseat.sql.indexes.scoring.inventory import existing_indexes, partition_trees
 from unseat.sql.indexes.scoring.planner import VERSION, Planner
 from unseat.sql.indexes.scoring.writes import tables_written
-from unseat.sql.indexes.search.weights import discounts
+from unseat.sql.indexes.search.weights import weights
 from unseat.sql.indexes.search.write_costs import ENTRY_COST, WriteCosts
 from unseat.sql.problems import TTL_SECONDS, IndexProblem, target_of
 from unseat.sql.target.fingerprint import Fingerprint, take_fingerprint
@@ -84,7 +84,7 @@ def index_sets(candidates: list[Any], problem: IndexProblem) -> list[Score]:
         ((q.calls, write) for q in queries for write in planner.baselines[q.sql]["writes"]),
         planner.facts,
     )
-    counted = discounts(queries, {query.name: planner.baselines[query.sql] for query in queries})
+    counted = weights(queries, {query.name: planner.baselines[query.sql] for query in queries})
     for at, metrics in described.items():
         metrics["write_cost"] = round(writes.entries(metrics["sizes"]) * ENTRY_COST, 6)
         metrics["explains"], planner.explains = planner.explains, 0  # the batch's, counted once

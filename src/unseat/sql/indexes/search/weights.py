@@ -23,7 +23,7 @@ _MOST_WEIGHT = 16
 
 
 def weights(queries: Collection[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
-    """The search's factor for each query's cost. Its time can lower that, its buffers raise it."""
+    """The factor for each query's cost. Its time can lower that, and its buffers raise it."""
     recorded = {
         q.name: BUFFER_COST * work_of(q.buffers, q.milliseconds or 0) / baselines[q.name]["cost"]
         for q in _recorded_in_full(queries, baselines)
@@ -34,10 +34,10 @@ def weights(queries: Collection[Query], baselines: Mapping[str, Baseline]) -> di
     # A write's buffers are mostly those that it writes, which no index saves.
     rates = {name: min(usual, recorded.get(name, usual)) for name in baselines} | reads
     raised = {name: min(max(1, rate), _MOST_WEIGHT) for name, rate in rates.items()}
-    return raised | discounts(queries, baselines)
+    return raised | _discounts(queries, baselines)
 
 
-def discounts(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
+def _discounts(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
     """For each query that is too quick for its cost, the share of that cost that it can have."""
     rates = {
         query.name: baselines[query.name]["cost"] / query.milliseconds
