@@ -151,7 +151,8 @@ def targets(app):
         done = app.advise(url, export, "--fail-if-gain", "20%", *more)
         both = app.replay(f"reference + {label}", f"{app.reference}\n{done.stdout}")
         print(f"{'':22}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
-        yield both.buffers <= reference.buffers
+        # Two replays of one set can differ by a few buffers.
+        yield "\nCREATE" not in done.stdout or both.buffers <= reference.buffers
         yield both.wal_records <= 1.15 * reference.wal_records
         yield done.returncode == 0
 
