@@ -64,6 +64,14 @@ def create_app(server):
     return url
 
 
+def serve_with_a_clone(fleet, server, schema):
+    """Start a worker whose targets `main` and `clone` both have that schema."""
+    url = server.create_database()
+    run(url, schema, "VACUUM ANALYZE")
+    clone = server.create_database(url)
+    fleet.worker(f"--target=main={url}", f"--target=clone={clone}", "--concurrency", 1)
+
+
 def run(url, *statements):
     """The rows of the last statement."""
     with psycopg.connect(url, autocommit=True) as connection:

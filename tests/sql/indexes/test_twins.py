@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, shapes
+from support.targets import serve_with_a_clone, shapes
 from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.output import print_advice
@@ -34,10 +34,7 @@ def sums(columns, table="lines"):
 
 @pytest.fixture(scope="module")
 def client(fleet, postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
-    clone = postgres.create_database(url)
-    fleet.worker(f"--target=main={url}", f"--target=clone={clone}", "--concurrency", 1)
+    serve_with_a_clone(fleet, postgres, SCHEMA)
     with fleet.connect() as client:
         yield client
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, shapes
+from support.targets import serve_with_a_clone, shapes
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -18,10 +18,7 @@ SCHEMA = """
 
 @pytest.fixture(scope="module")
 def client(fleet, postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
-    clone = postgres.create_database(url)
-    fleet.worker(f"--target=main={url}", f"--target=clone={clone}", "--concurrency", 1)
+    serve_with_a_clone(fleet, postgres, SCHEMA)
     with fleet.connect() as client:
         yield client
 

@@ -136,10 +136,9 @@ class Simplifier:
         """How much more the queries may cost `after` one index takes the place of `twins`."""
         costs, margin = self._costs, 0.0
         for query in queries:
-            now, without = costs.outcome(query, best), costs.outcome(query, best - twins)
             cost = costs.cost(best, [query])
             allowed = _MOST_LOST_WITH_A_TWIN * max(0, costs.cost(best - twins, [query]) - cost)
-            if have_same_keys(twins) and len(without.full_scans) <= len(now.full_scans):
+            if have_same_keys(twins) and not costs.ends_a_scan(query, best - twins, best):
                 # Only its own loss, or a costly query would excuse a cheap one's collapse.
                 allowed += max(0, costs.cost(after, [query]) - cost)
             margin += min(allowed, self._twins_share * cost)

@@ -7,7 +7,7 @@ most calls are for the largest customer. An index would seem to save too much, o
 from __future__ import annotations
 
 import statistics
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from unseat.sql.indexes.scoring.baseline import Baseline
 from unseat.sql.indexes.search.write_costs import BUFFER_COST, work_of
@@ -22,11 +22,12 @@ _TIMES_THE_MEDIAN = 4
 _MOST_WEIGHT = 16
 
 
-def weights(queries: Collection[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
+def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
     """The factor for each query's cost. Its time can lower that, and its buffers raise it."""
+    whole = _recorded_in_full(queries, baselines)
     recorded = {
         q.name: BUFFER_COST * work_of(q.buffers, q.milliseconds or 0) / baselines[q.name]["cost"]
-        for q in _recorded_in_full(queries, baselines)
+        for q in whole
         if q.buffers is not None
     }
     reads = {name: rate for name, rate in recorded.items() if not baselines[name]["writes"]}
@@ -34,14 +35,14 @@ def weights(queries: Collection[Query], baselines: Mapping[str, Baseline]) -> di
     # A write's buffers are mostly those that it writes, which no index saves.
     rates = {name: min(usual, recorded.get(name, usual)) for name in baselines} | reads
     raised = {name: min(max(1, rate), _MOST_WEIGHT) for name, rate in rates.items()}
-    return raised | _discounts(queries, baselines)
+    return raised | _discounts(whole, baselines)
 
 
 def _discounts(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
     """For each query that is too quick for its cost, the share of that cost that it can have."""
     rates = {
         query.name: baselines[query.name]["cost"] / query.milliseconds
-        for query in _recorded_in_full(queries, baselines)
+        for query in queries
         if query.milliseconds and not query.samples and parameter_count(query.sql)
     }
     most = max(_MOST_PER_MILLISECOND, _TIMES_THE_MEDIAN * statistics.median(rates.values() or [0]))
