@@ -65,11 +65,12 @@ def create_app(server):
 
 
 def serve_with_a_clone(fleet, server, schema):
-    """Start a worker whose targets `main` and `clone` both have that schema."""
+    """Start a worker whose targets `main` and `clone` both have that schema. Return main's URL."""
     url = server.create_database()
     run(url, schema, "VACUUM ANALYZE")
     clone = server.create_database(url)
     fleet.worker(f"--target=main={url}", f"--target=clone={clone}", "--concurrency", 1)
+    return url
 
 
 def run(url, *statements):

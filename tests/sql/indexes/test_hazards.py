@@ -184,7 +184,7 @@ def test_no_hash_index_is_advised_or_suggested_where_one_value_is_very_common(ad
 
 def test_an_index_that_a_later_row_may_break_has_a_warning(advice):
     warnings = {index.table: index.warnings for index in advice.details}
-    assert "a write fails if" in warnings["docs"][0] and "2,700 bytes" in warnings["lines"][0]
+    assert "2,700 bytes" in warnings["lines"][0]
     assert "2,700 bytes" in warnings["names"][0] and warnings["params"] == []
 
 

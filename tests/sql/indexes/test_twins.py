@@ -24,6 +24,9 @@ SCHEMA = """
     CREATE INDEX ON users (id); CREATE INDEX ON users (upper(email) text_pattern_ops);
     CREATE TABLE posts AS SELECT g * 7919 % 200 AS a, g::int8 * g % 997 AS b, g * 31 % 991 AS c,
            g * 13 % 101 < 70 AS live, repeat('p', 200) AS pad FROM generate_series(1, 60000) g;
+    CREATE TABLE accounts AS SELECT g * 7919 % 20011 AS id, g AS n, repeat('p', 200) AS pad
+    FROM generate_series(1, 20000) g;
+    ALTER TABLE accounts ADD PRIMARY KEY (id);
     CREATE TABLE keyed AS TABLE posts; CREATE INDEX ON keyed (a);
     CREATE TABLE indexed AS TABLE lines; CREATE INDEX narrow ON indexed (shop)"""
 
@@ -130,3 +133,29 @@ def test_only_indexes_of_the_same_rows_are_merged():
     listed = index_set(["t (a) INCLUDE (x)", "t (a, b)", "t (a, c) WHERE d", "u (a, b)"])
     assert list(merges(listed, None)) == index_set("t (a, b) INCLUDE (x)")
     assert merges(listed, 2) == {}
+
+
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+def test_a_wider_copy_of_a_unique_key_must_matter_to_the_whole_workload(client, verify_db):
+    covered = Query("covered", "SELECT sum(n) FROM accounts WHERE id BETWEEN 100 AND 400", 10)
+    assert shapes(tune_indexes(client, covered, verify_db=verify_db)) == [
+        "accounts (id) INCLUDE (n)"
+    ]
+    others = [Query("scan", "SELECT count(pad) FROM runs", 130), *sums("a")]
+    others.append(Query("one", "SELECT * FROM runs WHERE w = 5", 130))
+    assert "accounts" not in str(
+        tune_indexes(client, [covered, *others], verify_db=verify_db).indexes
+    )
+
+
+def test_an_earlier_runs_winner_stands_only_while_each_index_earns_its_place(client):
+    twins = ["lines (shop) INCLUDE (a)", "lines (shop) INCLUDE (b)"]
+    options = {"study": "earlier", "margin": "60%"}
+    assert shapes(tune_indexes(client, sums("ab"), candidates=[twins], **options)) == twins
+    assert shapes(tune_indexes(client, sums("ab"), **options)) == ["lines (shop) INCLUDE (a, b)"]
+
+    more = [*sums("ab"), Query("rare", "SELECT * FROM lines WHERE placed = 5", 1)]
+    assert len(tune_indexes(client, more).indexes) == 2
+    options["study"] = "kept"
+    first = shapes(tune_indexes(client, sums("ab"), **options))
+    assert shapes(tune_indexes(client, more, **options)) == first

@@ -16,6 +16,7 @@ from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import Exploration
 from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import Probe, QueryCosts
+from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.shortlist import (
     Unmeasured,
     copies_of_keys,
@@ -74,7 +75,8 @@ class Rounds:
             if entry.score
             for index, reason in entry.score.metrics.get("skipped_indexes", {}).items()
         }
-        found = self._findings(costs)
+        costs.add_facts(self._look_up(sorted(self._incumbent)))
+        found = self._findings(costs, self._incumbent)
         found.skipped_indexes, self.shortlist = skipped, sorted(found.used_by)
         return found
 
@@ -99,9 +101,14 @@ class Rounds:
         exploration = Exploration(costs, self._look_up_safe, max_width, largest)
         exploration.run()
         pricing = Pricing(costs, ENTRY_COST)
-        chosen = Search(pricing, budget, exploration.merges).run()
+        search = Search(pricing, budget, exploration.merges)
+        chosen = search.run()
         doubtful = pricing.doubtful(chosen)
-        self.result = self._run(self._sets, [sorted(chosen - doubtful)])
+        self.result = self._run(self._sets, [sorted(advised := chosen - doubtful)])
+        # A Score has no price for an index's place, so an earlier run's set can win unfairly.
+        self._learn(costs, self._incumbent)
+        if self._incumbent != advised and search.would_keep(self._incumbent):
+            advised = self._incumbent
         self._learn(costs, [index.definition for index in costs.listed("guesses")])
         copies = copies_of_keys(costs, chosen, pricing.redundant())
         if verifies:
@@ -114,17 +121,19 @@ class Rounds:
             self.reserves = reserves(costs, self.shortlist, max_width)
             forms = partial_forms(costs, self.shortlist)
             self.partial_forms = {index: forms[index] for index in self._buildable(costs, forms)}
-        found = self._findings(costs)
+        found = self._findings(costs, advised)
         found.unmeasured += [
             Unmeasured(index, _DOUBTFUL, queries, True)
             for index, queries in sorted(costs.users(chosen).items())
             if index in doubtful - found.chosen
         ]
         found.unmeasured += copies
+        suggested = {index.definition for index in found.unmeasured}
         found.skipped_indexes = {
             index: facts.obstacle
             for index, facts in costs.facts.items()
             if facts.obstacle and facts.is_ruled_out and facts.width == 1
+            if index not in suggested
             # Nobody expects an index for `ORDER BY count(*)`.
             if not facts.predicate and "aggregate functions" not in facts.obstacle
         }
@@ -141,9 +150,11 @@ class Rounds:
         calls = {query.name: query.calls for query in self._queries}
         return QueryCosts(planned, calls, self._plan, weights(self._queries, planned))
 
-    def _findings(self, costs: QueryCosts) -> Findings:
-        chosen = frozenset(before_and_after(self.result)[2].metrics["sizes"])
-        costs.add_facts(self._look_up(sorted(chosen - costs.facts.keys())))
+    @property
+    def _incumbent(self) -> IndexSet:
+        return frozenset(before_and_after(self.result)[2].metrics["sizes"])
+
+    def _findings(self, costs: QueryCosts, chosen: IndexSet) -> Findings:
         found = Findings(costs, chosen, self._inventory, self._skipped)
         found.explains = self._explains
         return found
@@ -166,16 +177,10 @@ class Rounds:
         return {name: IndexFacts(**facts) for a in answers for name, facts in a["facts"].items()}
 
     def _look_up_safe(self, indexes: list[str]) -> dict[str, IndexFacts]:
-        """The search rules out what a user's own set is only warned of."""
         found = self._look_up(indexes)
         for facts in found.values():
-            if facts.long_columns and not facts.obstacle:
-                facts.obstacle = f"{', '.join(facts.long_columns)} can be too long for a btree"
-            if facts.is_crowded:
-                facts.obstacle = (
-                    "its values can be too long for a btree, and one is so common that a hash "
-                    "index would slow its inserts"
-                )
+            if facts.is_crowded or not facts.obstacle:
+                facts.obstacle = facts.hazard
         return found
 
     def _ask(self, probes: list[dict[str, Any]]) -> Sequence[Mapping[str, Any]]:

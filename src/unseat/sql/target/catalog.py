@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from unseat.sql.indexes.definitions import ParsedIndex
+from unseat.sql.target.length_checks import most_characters
 from unseat.sql.target.reach import FAMILY
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
@@ -49,17 +51,19 @@ _TABLES = f"""{FAMILY}
         FROM pg_attribute {_BASE_TYPE} WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
     ) AS types"""
 
-# A varchar of up to 670 characters fits a btree's entry even at four bytes each.
 _COLUMNS = f"""
     SELECT a.attname::text, typcategory = 'S',
-           attlen > 0 OR typcategory IN ('N', 'I', 'R')
-               OR typcategory = 'S' AND typmod BETWEEN 0 AND 674,
+           attlen > 0 OR typcategory IN ('N', 'I', 'R'),
            coalesce(CASE WHEN n_distinct < 0 THEN -n_distinct * %(rows)s ELSE n_distinct END, 1e9),
            coalesce(null_frac, 0), coalesce(avg_width, 0), coalesce(correlation, 0),
            CASE WHEN most_common_freqs[1] >= 0.5 THEN (most_common_vals::text::text[])[1] END,
            CASE WHEN typcategory = 'S' THEN greatest(typmod - 4, 0) ELSE 0 END,
            coalesce(most_common_freqs[1], 0) * %(rows)s,
-           has_column_privilege(%(table)s::oid, a.attname, 'SELECT')
+           has_column_privilege(%(table)s::oid, a.attname, 'SELECT'),
+           ARRAY(SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint
+                 JOIN pg_attribute own ON own.attrelid = conrelid AND conkey = ARRAY[own.attnum]
+                 WHERE conrelid = %(table)s AND contype = 'c' AND convalidated
+                   AND own.attname = a.attname AND typcategory = 'S')
     FROM pg_attribute a {_BASE_TYPE}
     LEFT JOIN pg_stats s ON (schemaname, tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
                         AND NOT inherited
@@ -72,13 +76,15 @@ _SAMPLED_PAGES = 5000
 _LONG_ON_AVERAGE = 200
 #: Far below the 2,700 that a btree takes, as later values may be longer than today's.
 LONG_BYTES = 500
+#: This many characters fit a btree's entry even at four bytes each.
+MOST_CHARACTERS = 670
 #: A type that allows more characters than an entry has bytes is meant for long values.
 _LONG_LIMIT = 2600
 
 
 class Column(NamedTuple):
     is_text: bool
-    #: Whether its type keeps every value short enough for a btree.
+    #: Whether its type or a CHECK keeps every value short enough for a btree.
     is_bounded: bool
     distinct: float
     null_share: float
@@ -86,11 +92,17 @@ class Column(NamedTuple):
     correlation: float
     #: The value that most rows have, if there is one.
     majority: str | None
-    #: The most characters that its type allows, or 0 if it sets no limit.
+    #: The most characters that they allow, or 0 if they set no limit.
     limit: int
     #: How many rows have its commonest value.
     most_repeats: float
     is_readable: bool
+
+    def limited_by(self, checks: list[str]) -> Column:
+        most = min(self.limit or math.inf, most_characters(checks))
+        if most == math.inf:
+            return self
+        return self._replace(limit=int(most), is_bounded=self.is_bounded or most <= MOST_CHARACTERS)
 
 
 @dataclass
@@ -178,7 +190,9 @@ class TableCatalog:
             leaf = self.leaves(table)[0]
             place = {"oid": leaf.oid, "schema": leaf.schema, "name": leaf.name, "rows": leaf.rows}
             found = self._session.ask(_COLUMNS, place | {"table": table.oid})
-            self._columns[table.oid] = {name: Column(*rest) for name, *rest in found}
+            self._columns[table.oid] = {
+                name: Column(*rest).limited_by(checks) for name, *rest, checks in found
+            }
         return self._columns[table.oid]
 
     def readable_parts(self, table: Table) -> list[Table]:

@@ -55,6 +55,7 @@ class IndexFacts:
     #: An existing index with the same first key.
     overlaps: str | None = None
     #: The columns and expressions that may be too long for an entry, and those that may fail.
+    #: Included text of no fixed length counts as long, as no search needs it there.
     long_columns: list[str] = field(default_factory=list)
     fallible: list[str] = field(default_factory=list)
     #: Its text columns and expressions that are short today, though no type keeps them so.
@@ -65,6 +66,26 @@ class IndexFacts:
     folds_a_unique_column: bool = False
     #: Whether the role may read its table only through a parent or a view.
     is_hidden: bool = False
+
+    @property
+    def hazard(self) -> str | None:
+        """Why it is never advised. A user's own set is only warned of that."""
+        if self.is_crowded:
+            return (
+                "its values can be too long for a btree, and one is so common that a hash index "
+                "would slow its inserts"
+            )
+        if self.long_columns:
+            return f"{', '.join(self.long_columns)} can be too long for a btree"
+        if self.fallible and self.method in ("btree", "hash"):
+            return f"a write would fail if {' or '.join(self.fallible)} raised an error for its row"
+        return None
+
+    @property
+    def is_only_fallible(self) -> bool:
+        """Whether it would serve today's rows, and all that is against it is a later one."""
+        is_long = self.long_columns or self.is_crowded
+        return bool(self.hazard) and self.obstacle == self.hazard and not is_long
 
     @property
     def is_ruled_out(self) -> bool:
@@ -150,9 +171,10 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
     facts.is_hidden = not any(leaf.is_readable for leaf in catalog.leaves(table))
     if index.method == "btree":
         columns, long = catalog.columns(table), index.stored & catalog.long_columns(table)
+        texts = {name for name in index.stored & columns.keys() if not columns[name].is_bounded}
+        long |= texts & index.included
         facts.long_columns = sorted(long | too_long_together(index, columns))
-        texts = (name for name in sorted(index.stored - long) if name in columns)
-        facts.unlimited = [n for n in texts if not columns[n].is_bounded]
+        facts.unlimited = sorted(texts - long)
     # Partitions may each have an index that their parent lacks.
     leaves = catalog.leaves(table)
     uniform = {

@@ -11,13 +11,18 @@ from pglast import ast, enums
 from pglast.stream import RawStream
 
 from unseat.sql.indexes.definitions import ParsedIndex
-from unseat.sql.target.catalog import LONG_BYTES, Column, Table, TableCatalog, on_a_sample
+from unseat.sql.target.catalog import (
+    LONG_BYTES,
+    MOST_CHARACTERS,
+    Column,
+    Table,
+    TableCatalog,
+    on_a_sample,
+)
 from unseat.sql.target.conditions import column_names, conjuncts, find_all
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
 
-#: This many characters fit a btree's entry even at four bytes each.
-_MOST_CHARACTERS = 670
 #: The room, in characters, of a further column's header and padding, or of a fixed-width value.
 _FOR_EACH_COLUMN = 5
 _MD5_AS_CHARACTERS = 32 // 4
@@ -61,7 +66,7 @@ def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[
         is_joined = any(part.name[-1].sval == "||" for part in find_all(node, ast.A_Expr))
         held += parts if is_joined else parts[-1:]
     others = _FOR_EACH_COLUMN * (len(index.keys) + len(index.included) - 1)
-    is_too_long = sum(length for length, _ in held) + others > _MOST_CHARACTERS
+    is_too_long = sum(length for length, _ in held) + others > MOST_CHARACTERS
     return {name for _, name in held} if is_too_long else set()
 
 
@@ -141,7 +146,7 @@ def _cut_to(node: Any) -> int | None:
 def _few(count: Any) -> int | None:
     value = getattr(count, "val", None)
     number = (value.ival or 0) if isinstance(value, ast.Integer) else -1
-    return number if 0 <= number <= _MOST_CHARACTERS else None
+    return number if 0 <= number <= MOST_CHARACTERS else None
 
 
 class ExpressionTrials:
@@ -159,7 +164,7 @@ class ExpressionTrials:
         share = _SAMPLE_FOR_OWN_FUNCTIONS if has_own_calls else 1
         for node in index.expressions:
             expression = RawStream()(node)
-            most = LONG_BYTES if self._holds_unbounded(node, table) else 4 * _MOST_CHARACTERS
+            most = LONG_BYTES if self._holds_unbounded(node, table) else 4 * MOST_CHARACTERS
             length = f"max(octet_length(({expression})::text))"
             found = self._run(on_a_sample(leaves, length, share=share))
             if index.predicate and (isinstance(found, Rejected) or found > most):

@@ -7,7 +7,7 @@ a WHERE, and the last few columns into an INCLUDE.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -25,7 +25,6 @@ _MOST_INCLUDED = 8
 _MOST_COVERED = 10
 #: A column with this few values holds a state or a kind, and not an id or free text.
 _FEW_VALUES = 50
-_LONGEST_LABEL = 32
 _BRIN_PAGES = 1000
 _TAKES_A_MEMBER = re.compile(r"->|#>|\b(?:cardinality|\w+_extract_\w+)\(")
 
@@ -65,7 +64,7 @@ def usage_of(
     patterns = _Patterns(table, constants, catalog)
     usage["keys"] = sorted({key for scan in scans for key in patterns.keys(scan)})
     if len(columns) <= _MOST_COVERED:
-        usage["payload"] = sorted({*patterns.storable(columns, set())} - {*usage["keys"]})
+        usage["payload"] = sorted({*patterns.storable(columns)} - {*usage["keys"]})
     lasting = _shared(by_plan)
     for scan in scans:
         tests = {p.sql: p for p in scan.filter.predicates if p.sql in lasting}.values()
@@ -99,11 +98,6 @@ def _excludes_most(value: str, key: Key, column: Column) -> bool:
         return key.constants[:1] in ((), (value,))
     fold = str.lower if key.is_expression else str
     return column.majority is not None and fold(column.majority) == fold(value)
-
-
-def _holds_labels(column: Column) -> bool:
-    """Whether text of no fixed length has a few short values, as a state or a country does."""
-    return 1 < column.distinct <= 4 * _FEW_VALUES and column.width <= _LONGEST_LABEL
 
 
 class _Patterns:
@@ -144,15 +138,10 @@ class _Patterns:
         is_exception = is_word and is_other
         return column.distinct <= _FEW_VALUES and (self._constants.are_fixed or is_exception)
 
-    def storable(self, names: Sequence[str], searched: Set[str]) -> list[str]:
-        """Text of no fixed length is worth the risk only if it is a label that is searched by."""
-        return [
-            qualified(name)
-            for name in names
-            if (column := self._columns.get(name))
-            and name not in self._long
-            and (column.is_bounded or (name in searched and _holds_labels(column)))
-        ]
+    def storable(self, names: Sequence[str]) -> list[str]:
+        """Text of no fixed length could fail an insert, so only a search or a sort may need it."""
+        bounded = {name for name, column in self._columns.items() if column.is_bounded}
+        return [qualified(name) for name in names if name in bounded]
 
     def keys(self, scan: Scan) -> list[str]:
         filters = [scan.filter, *scan.filter.arms]
@@ -160,7 +149,7 @@ class _Patterns:
         compared += [Key(qualified(name), (name,)) for name in scan.sorted_by]
         # A btree is of no use to a column that is only matched against a pattern.
         matched = {key.sql for f in filters for key in (*f.prefixes, *(k for k, _ in f.searched))}
-        others = self.storable(sorted(scan.searched), scan.searched)
+        others = self.storable(sorted(scan.searched))
         return [*self._fitting(compared), *(name for name in others if name not in matched)]
 
     def of(self, scan: Scan, fixed: Sequence[IndexPredicate]) -> Iterator[IndexCandidate]:
@@ -205,9 +194,9 @@ class _Patterns:
                 stored = answered | {key.partition(" ")[0] for key in keys} | {*keys}
                 needed = scan.table.columns if scan.returns_all else scan.columns
                 rest = [name for name in sorted(needed) if qualified(name) not in stored]
-                storable = self.storable(rest, scan.searched)
+                storable = self.storable(rest)
                 if where and not keys:
-                    keys = tuple((storable or self.storable(self._table.columns, set()))[:1])
+                    keys = tuple((storable or self.storable(self._table.columns))[:1])
                 if keys:
                     yield (index := IndexCandidate(self._table.root, keys, (), predicate))
                     included = tuple(name for name in storable if name not in keys)

@@ -45,6 +45,14 @@ class Search:
             self._probe_around(self._best)
         return self._simplifier.run(self._best)
 
+    def would_keep(self, earlier: IndexSet) -> bool:
+        """Whether a set from another run is still safe, and each of its indexes earns its place."""
+        if any(self._costs.facts[index].obstacle for index in earlier):
+            return False
+        [used] = self._costs.trimmed([earlier])
+        is_plain = self._simplifier.run(used) == used and used.isdisjoint(self._pricing.redundant())
+        return is_plain and not self._pricing.doubtful(used)
+
     def _probe_around(self, chosen: IndexSet) -> None:
         """Drop one, add one, or swap one for a variant with the same first key."""
         costs = self._costs

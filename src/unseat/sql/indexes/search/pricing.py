@@ -13,8 +13,8 @@ _LEAST_SAVING = 1e-4
 #: On a table that is written it must save more, unless it saves some query a decisive share.
 _LEAST_SAVING_IF_WRITTEN = 2e-3
 _DECISIVE = 0.9
-#: The prefix of a unique index mostly repeats it, so it has to make a real difference.
-_LEAST_SAVING_OF_A_PREFIX = 0.02
+#: A unique index cannot be dropped for its prefix or a wider copy, which mostly repeat it.
+_LEAST_SAVING_BESIDE_A_KEY = 0.02
 #: A smaller share of the whole cost is often the estimates' error.
 NOTICEABLE = 5e-4
 #: One that starts like another index must save some query this share: hypopg makes an index
@@ -41,8 +41,8 @@ class Pricing:
     def price(self, index: str, remaining: float, least: float = 0) -> float:
         """`remaining` is the workload's cost with the best set so far."""
         facts = self.costs.facts[index]
-        if facts.narrows and not self.is_measured:
-            return remaining * _LEAST_SAVING_OF_A_PREFIX
+        if facts.narrows or (facts.widens and not facts.is_sparse):
+            return remaining * _LEAST_SAVING_BESIDE_A_KEY
         is_minor = self.costs.writes.is_written(facts.table) and not self._saves(index, _DECISIVE)
         least = max(least, remaining * (_LEAST_SAVING_IF_WRITTEN if is_minor else _LEAST_SAVING))
         return least * (facts.width + 1 + bool(facts.predicate) / 2) / 2

@@ -58,16 +58,17 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
                     reason = f"hypopg cannot estimate a {facts.method.upper()} index like it"
                 elif facts and _is_beyond_the_role(facts) and name not in costs.in_use():
                     reason = _HIDDEN
+                elif facts and facts.is_only_fallible and _is_plain(facts):
+                    reason = f"{facts.hazard}. Build it only if no row can do that"
                 else:
                     continue
-                found.setdefault(name, Unmeasured(name, reason, [], True)).queries.append(query)
+                new = Unmeasured(name, reason, [], is_buildable=not facts.hazard)
+                found.setdefault(name, new).queries.append(query)
             for candidate in map(IndexCandidate.of, usage["guesses"]):
                 facts = costs.facts.get(name := candidate.definition)
-                is_plain = candidate.width == 1 and not candidate.predicate
-                if is_plain and facts and not (facts.overlaps or facts.is_ruled_out):
-                    found.setdefault(name, Unmeasured(name, _GUESSED, [], False)).queries.append(
-                        query
-                    )
+                if facts and _is_plain(facts) and not facts.is_ruled_out:
+                    new = Unmeasured(name, _GUESSED, [], is_buildable=False)
+                    found.setdefault(name, new).queries.append(query)
     return list(found.values())
 
 
@@ -101,9 +102,7 @@ def shortlist(
     listed |= {
         index
         for index in frozenset[str]().union(*costs.candidates.values()) - costs.in_use()
-        if (facts := costs.facts[index]).has_expression
-        and facts.width == 1
-        and not (facts.predicate or facts.overlaps)
+        if (facts := costs.facts[index]).has_expression and _is_plain(facts)
     }
     room = max(_FEWEST, 3 * len(listed)) if has_clone else 0
     queries = sorted(costs.baselines, key=lambda query: -costs.cost(unbounded, [query]))
@@ -173,8 +172,11 @@ def _needs_a_build(facts: IndexFacts) -> bool:
 
 
 def _is_beyond_the_role(facts: IndexFacts) -> bool:
-    is_plain = facts.width == 1 and not (facts.predicate or facts.overlaps or facts.obstacle)
-    return facts.is_hidden and facts.has_expression and is_plain
+    return facts.is_hidden and facts.has_expression and _is_plain(facts) and not facts.obstacle
+
+
+def _is_plain(facts: IndexFacts) -> bool:
+    return facts.width == 1 and not (facts.predicate or facts.overlaps)
 
 
 def _runners_up(costs: QueryCosts, query: str) -> list[IndexSet]:
