@@ -2,10 +2,12 @@
 
 import math
 
+import psycopg
 import pytest
 
 from support.targets import run, serve_with_a_clone, shapes
 from unseat.sql import Query, tune_indexes
+from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.facts import look_up
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.length_checks import most_characters
@@ -17,7 +19,18 @@ SCHEMA = """
            jsonb_build_object('n', g) AS doc, repeat('p', 90) AS pad
     FROM generate_series(1, 20000) AS g;
     CREATE TABLE checked AS TABLE free;
-    ALTER TABLE checked ADD CHECK (char_length(state) <= 20)"""
+    ALTER TABLE checked ADD CHECK (char_length(state) <= 20);
+    CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+    CREATE FUNCTION plus(text, int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1::int + $2';
+    CREATE OPERATOR ### (LEFTARG = text, RIGHTARG = int, FUNCTION = plus);
+    CREATE TYPE word_range AS RANGE (SUBTYPE = text);
+    CREATE COLLATION caseless (PROVIDER = icu, LOCALE = 'und-u-ks-level2', DETERMINISTIC = false);
+    CREATE TABLE sorts (
+        a int, b int, big int8, n numeric, ts timestamp, s varchar(20), doc jsonb,
+        during tstzrange, words word_range, spans int4multirange,
+        padded bpchar CHECK (length(padded) < 9),
+        folded text COLLATE caseless CHECK (folded IN ('new', 'old')));
+    INSERT INTO sorts VALUES (1, 1, 1, 1, now(), '1', '{"n": 1}')"""
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +76,82 @@ def test_a_users_own_set_is_warned_of_both(client):
 def test_an_earlier_runs_winner_does_not_stand_if_it_is_unsafe(client):
     own, query = ["free (k) INCLUDE (state)"], unfinished("free")
     assert shapes(tune_indexes(client, query, candidates=[own], study="earlier")) == own
-    assert shapes(tune_indexes(client, query, study="earlier")) == ["free (k)"]
+    found = tune_indexes(client, query, study="earlier")
+    assert shapes(found) == ["free (k)"]
+    [reason] = found.skipped_indexes.values()
+    assert reason == "it is in the study's incumbent, but state can be too long for a btree"
+
+
+@pytest.mark.parametrize(
+    ("table", "own", "width"), [("free", "(k, state)", None), ("checked", "(k) INCLUDE (state)", 1)]
+)
+def test_nor_does_one_that_this_search_could_not_have_found(client, table, own, width):
+    query, study = unfinished(table), f"earlier {table}"
+    assert tune_indexes(client, query, candidates=[[f"{table} {own}"]], study=study).indexes
+    assert shapes(tune_indexes(client, query, max_width=width, study=study)) == [f"{table} (k)"]
+
+
+def facts_of(url, aim_at, index):
+    aim_at(url)
+    with transaction("main", 30) as session:
+        [facts] = look_up(index_set(index), TableCatalog(session)).values()
+    return facts
+
+
+@pytest.mark.parametrize(
+    ("expression", "row"),
+    [
+        ("extract(epoch FROM ts)::int", "ts = '2040-01-01'"),
+        ("n::numeric(8, 2)", "n = 1e7"),
+        ("n::float8", "n = 1e400"),
+        ("to_timestamp(big)", "big = 1700000000000000"),
+        ("jsonb_path_query_first(doc, 'strict $.n')", "doc = '{}'"),
+        ("doc - 'u'", "doc = '1'"),
+        ("a::positive", "a = 0"),
+        ("s ### 1", "s = 'x'"),
+        ("a + b", "a = 2147483647, b = 1"),
+        ("big * 1000", "big = 1e17"),
+        ("a / -1", "a = -2147483648"),
+        ("a % b", "b = 0"),
+        ("ts + b * interval '1 day'", "b = 2147483647"),
+        ("substr(s, 1, b)", "b = -1"),
+        ("s ~ s", "s = '('"),
+        ("ts AT TIME ZONE s", "s = 'Nowhere'"),
+    ],
+)
+def test_what_a_row_can_break_is_known_as_a_key_and_in_a_predicate(url, aim_at, expression, row):
+    with pytest.raises(psycopg.DatabaseError) as raised:
+        run(url, f"WITH new AS (UPDATE sorts SET {row} RETURNING *) SELECT {expression} FROM new")
+    assert raised.value.sqlstate[:2] in ("22", "23")
+    for index in (f"sorts (({expression}))", f"sorts (a) WHERE ({expression}) IS NULL"):
+        assert "a write would fail if" in facts_of(url, aim_at, index).hazard
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "(ts AT TIME ZONE 'UTC')::date",
+        "date_trunc('day', ts)",
+        "extract(year FROM ts)",
+        "upper(trim(s::text))",
+        "coalesce(doc ->> 'a', doc #>> '{b,c}', '') || s",
+        "CASE WHEN s LIKE 'a%' OR a IN (1, 2) THEN greatest(a, b) END",
+        "split_part(s, '@', 2)",
+        "a::bigint",
+        "a % 16",
+        "n * (1 - n)",
+    ],
+)
+def test_everyday_expressions_are_known_to_be_safe(url, aim_at, expression):
+    assert facts_of(url, aim_at, f"sorts (({expression}))").hazard is None
+
+
+@pytest.mark.parametrize(
+    ("column", "fits"),
+    [("during", True), ("words", False), ("spans", False), ("padded", False), ("folded", False)],
+)
+def test_which_types_keep_a_value_short(url, aim_at, column, fits):
+    assert (facts_of(url, aim_at, f"sorts (a) INCLUDE ({column})").hazard is None) == fits
 
 
 @pytest.mark.parametrize(
@@ -113,10 +201,7 @@ def test_a_check_counts_only_if_it_holds_for_all_of_the_table(url, aim_at):
         "ALTER TABLE parted ATTACH PARTITION part DEFAULT",
         "ALTER TABLE parted ADD CHECK (length(a) < 9) NOT VALID",
     )
-    aim_at(url)
-    with transaction("main", 30) as session:
-        index = "CREATE INDEX ON parted (a, b, c)"
-        assert look_up([index], TableCatalog(session))[index].unlimited == ["a", "b"]
+    assert facts_of(url, aim_at, "parted (a, b, c)").unlimited == ["a", "b"]
 
 
 def test_the_tightest_check_sets_the_limit():

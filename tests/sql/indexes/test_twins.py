@@ -27,6 +27,11 @@ SCHEMA = """
     CREATE TABLE accounts AS SELECT g * 7919 % 20011 AS id, g AS n, repeat('p', 200) AS pad
     FROM generate_series(1, 20000) g;
     ALTER TABLE accounts ADD PRIMARY KEY (id);
+    CREATE TABLE paired AS TABLE accounts; ALTER TABLE paired ADD PRIMARY KEY (id, pad);
+    CREATE TABLE living AS SELECT *, NULL::date AS gone FROM accounts;
+    CREATE UNIQUE INDEX ON living (id) WHERE gone IS NULL;
+    CREATE TABLE stays AS SELECT int4range(n, n + 2) AS during, pad FROM accounts;
+    ALTER TABLE stays ADD UNIQUE (during);
     CREATE TABLE keyed AS TABLE posts; CREATE INDEX ON keyed (a);
     CREATE TABLE indexed AS TABLE lines; CREATE INDEX narrow ON indexed (shop)"""
 
@@ -136,16 +141,28 @@ def test_only_indexes_of_the_same_rows_are_merged():
 
 
 @pytest.mark.parametrize("verify_db", [None, "clone"])
-def test_a_wider_copy_of_a_unique_key_must_matter_to_the_whole_workload(client, verify_db):
-    covered = Query("covered", "SELECT sum(n) FROM accounts WHERE id BETWEEN 100 AND 400", 10)
-    assert shapes(tune_indexes(client, covered, verify_db=verify_db)) == [
-        "accounts (id) INCLUDE (n)"
-    ]
-    others = [Query("scan", "SELECT count(pad) FROM runs", 130), *sums("a")]
-    others.append(Query("one", "SELECT * FROM runs WHERE w = 5", 130))
-    assert "accounts" not in str(
-        tune_indexes(client, [covered, *others], verify_db=verify_db).indexes
-    )
+@pytest.mark.parametrize(
+    ("table", "where"), [("accounts", ""), ("paired", ""), ("living", " WHERE gone IS NULL")]
+)
+def test_a_twin_of_a_unique_key_must_matter_to_the_whole_workload(client, table, where, verify_db):
+    rows = f"{table} WHERE id BETWEEN 100 AND 400{where.replace('WHERE', 'AND')}"
+    covered = Query("covered", f"SELECT sum(n) FROM {rows}", 10)
+    [alone] = shapes(tune_indexes(client, covered, verify_db=verify_db))
+    assert alone.startswith(f"{table} (id")
+    heavy = Query("heavy", "SELECT count(pad) FROM runs", 130)
+    found = tune_indexes(client, [covered, heavy, *sums("a")], verify_db=verify_db)
+    assert shapes(found) == ["lines (shop) INCLUDE (a)"]
+
+
+def test_a_partial_key_is_no_twin_of_an_index_for_the_rows_that_it_lacks(client):
+    lookup = Query("lookup", "SELECT * FROM living WHERE id = 5", 2)
+    heavy = Query("heavy", "SELECT count(pad) FROM runs", 130)
+    assert "living (id)" in shapes(tune_indexes(client, [lookup, heavy, *sums("a")]))
+
+
+def test_a_btree_is_no_twin_of_an_index_for_other_operators(client):
+    query = Query("q", "SELECT * FROM stays WHERE during && int4range(5, 9)", 100)
+    assert shapes(tune_indexes(client, query, verify_db="clone")) == ["stays USING gist (during)"]
 
 
 def test_an_earlier_runs_winner_stands_only_while_each_index_earns_its_place(client):

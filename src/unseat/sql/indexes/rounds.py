@@ -106,7 +106,6 @@ class Rounds:
         doubtful = pricing.doubtful(chosen)
         self.result = self._run(self._sets, [sorted(advised := chosen - doubtful)])
         # A Score has no price for an index's place, so an earlier run's set can win unfairly.
-        self._learn(costs, self._incumbent)
         if self._incumbent != advised and search.would_keep(self._incumbent):
             advised = self._incumbent
         self._learn(costs, [index.definition for index in costs.listed("guesses")])
@@ -137,6 +136,9 @@ class Rounds:
             # Nobody expects an index for `ORDER BY count(*)`.
             if not facts.predicate and "aggregate functions" not in facts.obstacle
         }
+        for index, facts in self._look_up(sorted(self._incumbent - advised)).items():
+            why = facts.hazard or "this search would not choose it"
+            found.skipped_indexes[index] = f"it is in the study's incumbent, but {why}"
         return found
 
     def _describe(self) -> QueryCosts:

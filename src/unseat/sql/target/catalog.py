@@ -51,9 +51,12 @@ _TABLES = f"""{FAMILY}
         FROM pg_attribute {_BASE_TYPE} WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
     ) AS types"""
 
+# A CHECK does not see the blanks that end a bpchar, nor characters that a collation ignores.
 _COLUMNS = f"""
     SELECT a.attname::text, typcategory = 'S',
-           attlen > 0 OR typcategory IN ('N', 'I', 'R'),
+           attlen > 0 OR typcategory IN ('N', 'I') OR EXISTS (
+               SELECT FROM pg_range JOIN pg_type sub ON sub.oid = rngsubtype
+               WHERE rngtypid = base.oid AND sub.typcategory IN ('N', 'D')),
            coalesce(CASE WHEN n_distinct < 0 THEN -n_distinct * %(rows)s ELSE n_distinct END, 1e9),
            coalesce(null_frac, 0), coalesce(avg_width, 0), coalesce(correlation, 0),
            CASE WHEN most_common_freqs[1] >= 0.5 THEN (most_common_vals::text::text[])[1] END,
@@ -63,7 +66,8 @@ _COLUMNS = f"""
            ARRAY(SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint
                  JOIN pg_attribute own ON own.attrelid = conrelid AND conkey = ARRAY[own.attnum]
                  WHERE conrelid = %(table)s AND contype = 'c' AND convalidated
-                   AND own.attname = a.attname AND typcategory = 'S')
+                   AND own.attname = a.attname AND typcategory = 'S' AND typname <> 'bpchar'
+                   AND (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation))
     FROM pg_attribute a {_BASE_TYPE}
     LEFT JOIN pg_stats s ON (schemaname, tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
                         AND NOT inherited

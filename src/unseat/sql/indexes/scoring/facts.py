@@ -1,18 +1,15 @@
 """What there is to know about an index before any query is planned with it."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pglast import ast
 
 from unseat.sql.indexes.definitions import ParsedIndex, parsed, respell
 from unseat.sql.indexes.scoring.builders import Builder, Built
-from unseat.sql.indexes.scoring.hazards import (
-    ExpressionTrials,
-    fallible,
-    is_crowded,
-    too_long_together,
-)
+from unseat.sql.indexes.scoring.hazards.entries import is_crowded, too_long_together
+from unseat.sql.indexes.scoring.hazards.errors import fallible
+from unseat.sql.indexes.scoring.hazards.trials import ExpressionTrials
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.target.catalog import Column, Table, TableCatalog
 from unseat.sql.target.conditions import column_names, without_casts
@@ -21,6 +18,7 @@ from unseat.sql.workload.statements import qualified
 
 # hypopg has room for about 2,800 indexes.
 _SIZED_AT_ONCE = 500
+_INVERTED = ("gin", "gist")
 _FOLDING = {"upper", "lower", "btrim", "ltrim", "rtrim"}
 #: A column is as good as unique with this many values for its rows, if none has this share of them.
 _NEARLY_ALL, _RARE = 0.9, 0.001
@@ -52,6 +50,8 @@ class IndexFacts:
     narrows: str | None = None
     #: An existing unique index with all of whose keys it starts.
     widens: str | None = None
+    #: An existing unique index of most rows, where one of the two starts with the other's keys.
+    twins: str | None = None
     #: An existing index with the same first key.
     overlaps: str | None = None
     #: The columns and expressions that may be too long for an entry, and those that may fail.
@@ -115,7 +115,8 @@ def gather_facts(
     for name, entry in possible:
         if not entry.obstacle and (table := catalog.find(parsed(name).table)):
             try:
-                entry.fallible += (calls := list(trials.own_calls(parsed(name))))
+                calls = list(trials.own_calls(parsed(name)))
+                entry.fallible = list(dict.fromkeys([*entry.fallible, *calls]))
                 long = trials.long_expressions(parsed(name), table, has_own_calls=bool(calls))
                 if entry.method == "btree":
                     entry.long_columns += long
@@ -153,38 +154,38 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
     if table.kind == "p":
         facts.is_partitioned = True
         facts.parts = [respell(definition, table=(schema, n)) for schema, n in table.partitions]
-    if index.predicate:
-        common = {
-            test
-            for name, column in catalog.columns(table).items()
-            for test, holds in (
-                (f"{qualified(name)} IS NULL", column.null_share > 0.5),
-                (f"{qualified(name)} IS NOT NULL", column.null_share <= 0.5),
-                (f"NOT {qualified(name)}", column.majority == "f"),
-                (qualified(name), column.majority == "t"),
-            )
-            if holds
-        }
-        facts.is_sparse = not common.issuperset(index.predicate.split(" AND "))
-    facts.is_crowded = is_crowded(index, catalog.columns(table))
-    facts.folds_a_unique_column = _folds_a_unique_column(index, catalog.columns(table), facts.rows)
+    columns = catalog.columns(table)
+    facts.is_sparse, facts.is_crowded = _is_sparse(index, columns), is_crowded(index, columns)
+    facts.folds_a_unique_column = _folds_a_unique_column(index, columns, facts.rows)
     facts.is_hidden = not any(leaf.is_readable for leaf in catalog.leaves(table))
     if index.method == "btree":
-        columns, long = catalog.columns(table), index.stored & catalog.long_columns(table)
+        long = index.stored & catalog.long_columns(table)
         texts = {name for name in index.stored & columns.keys() if not columns[name].is_bounded}
         long |= texts & index.included
         facts.long_columns = sorted(long | too_long_together(index, columns))
         facts.unlimited = sorted(texts - long)
     # Partitions may each have an index that their parent lacks.
     leaves = catalog.leaves(table)
-    uniform = {
-        name for name, c in catalog.columns(table).items() if c.distinct == 1 and not c.null_share
-    }
-    filled = [_compare(index, leaf, uniform) for leaf in leaves if leaf.pages or leaf is leaves[0]]
-    for key, name in (filled[0] | _compare(index, table, uniform)).items():
+    filled = [_compare(index, leaf, columns) for leaf in leaves if leaf.pages or leaf is leaves[0]]
+    for key, name in (filled[0] | _compare(index, table, columns)).items():
         if all(key in found for found in filled):
             setattr(facts, key, name)
     return facts
+
+
+def _is_sparse(index: ParsedIndex, columns: Mapping[str, Column]) -> bool:
+    common = {
+        test
+        for name, column in columns.items()
+        for test, holds in (
+            (f"{qualified(name)} IS NULL", column.null_share > 0.5),
+            (f"{qualified(name)} IS NOT NULL", column.null_share <= 0.5),
+            (f"NOT {qualified(name)}", column.majority == "f"),
+            (qualified(name), column.majority == "t"),
+        )
+        if holds
+    }
+    return bool(index.predicate) and not common.issuperset(index.predicate.split(" AND "))
 
 
 def _folds_a_unique_column(index: ParsedIndex, columns: Mapping[str, Column], rows: float) -> bool:
@@ -205,15 +206,18 @@ def _folds_a_unique_column(index: ParsedIndex, columns: Mapping[str, Column], ro
     )
 
 
-def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, str]:
-    """The existing index that it `repeats`, `narrows`, `widens` or `overlaps`, by those words.
+def _compare(index: ParsedIndex, table: Table, columns: Mapping[str, Column]) -> dict[str, str]:
+    """The existing index that it `repeats`, `narrows`, `widens`, `twins` or `overlaps`.
 
-    A leading column that is `uniform`, with one value in every row, does not set it apart.
+    A leading column with one value in every row does not set it apart.
     """
+    uniform = {name for name, c in columns.items() if c.distinct == 1 and not c.null_share}
     leads = [index.keys[0], *[key for key in index.keys if key[0] not in uniform][:1]]
     found = {}
     for name, existing in table.indexes.items():
-        is_inverted = {index.method, existing.method} <= {"gin", "gist"}
+        is_inverted = index.method in _INVERTED
+        if is_inverted and existing.method not in _INVERTED:
+            continue  # it answers other operators
         if is_inverted and index.keys[0][0] == existing.keys[0][0]:
             found["overlaps"] = name
         is_same_expression = index.is_one_expression and index.keys[0][0] == existing.keys[0][0]
@@ -225,9 +229,12 @@ def _compare(index: ParsedIndex, table: Table, uniform: Set[str]) -> dict[str, s
         if index.is_covered_by(existing):
             is_prefix = existing.is_unique and len(index.keys) < len(existing.keys)
             found["narrows" if is_prefix else "repeats"] = name
-        is_key = existing.is_unique and not existing.predicate
-        if is_key and existing.keys == index.keys[: len(existing.keys)]:
-            found["widens"] = name
+        shared = min(len(index.keys), len(existing.keys))
+        if existing.is_unique and index.keys[:shared] == existing.keys[:shared]:
+            if not _is_sparse(existing, columns):
+                found["twins"] = name
+            if not existing.predicate and shared == len(existing.keys):
+                found["widens"] = name
     return found
 
 

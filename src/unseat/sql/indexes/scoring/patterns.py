@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
-from unseat.sql.indexes.scoring.hazards import fallible, held_whole
+from unseat.sql.indexes.scoring.hazards.entries import held_whole
+from unseat.sql.indexes.scoring.hazards.errors import fallible
 from unseat.sql.indexes.scoring.usage import Scan
 from unseat.sql.indexes.search.candidates import IndexCandidate, Usage
 from unseat.sql.target.catalog import Column, Table, TableCatalog

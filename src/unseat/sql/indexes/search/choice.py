@@ -46,8 +46,9 @@ class Search:
         return self._simplifier.run(self._best)
 
     def would_keep(self, earlier: IndexSet) -> bool:
-        """Whether a set from another run is still safe, and each of its indexes earns its place."""
-        if any(self._costs.facts[index].obstacle for index in earlier):
+        """Whether each index of a set from another run is a candidate that earns its place."""
+        facts = self._costs.facts
+        if any(index not in facts or facts[index].obstacle for index in earlier):
             return False
         [used] = self._costs.trimmed([earlier])
         is_plain = self._simplifier.run(used) == used and used.isdisjoint(self._pricing.redundant())
