@@ -1,5 +1,7 @@
 """Near twins are merged where one index does as well, and both stay where it does not."""
 
+from dataclasses import asdict
+
 import pytest
 
 from support.targets import serve_with_a_clone, shapes
@@ -176,3 +178,15 @@ def test_an_earlier_runs_winner_stands_only_while_each_index_earns_its_place(cli
     options["study"] = "kept"
     first = shapes(tune_indexes(client, sums("ab"), **options))
     assert shapes(tune_indexes(client, more, **options)) == first
+
+
+@pytest.mark.parametrize(("width", "included"), [(None, ["a, b"]), (2, ["a", "b"])])
+def test_a_clone_builds_the_merge_of_twins_that_it_chose(client, width, included):
+    problem = {"target": "clone", "workload": [*map(asdict, sums("ab"))], "run_writes": True}
+    twins = [f"lines (shop) INCLUDE ({column})" for column in "ab"]
+    study = client.study(None, "postgres-verify", problem)
+    [entry] = (
+        study.submit([{"indexes": twins, "choose": True, "max_width": width}]).wait().entries()
+    )
+    expected = index_set([f"lines (shop) INCLUDE ({columns})" for columns in included])
+    assert list(entry.score.metrics["sizes"]) == expected

@@ -84,6 +84,7 @@ def tune_indexes(
             "indexes": rounds.shortlist,
             "reserves": rounds.reserves,
             "partial_forms": rounds.partial_forms,
+            "max_width": max_width,
             "choose": True,
         }
         writes = (write for b in found.planned.baselines.values() for write in b["writes"])

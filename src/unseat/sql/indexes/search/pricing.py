@@ -41,11 +41,10 @@ class Pricing:
     def price(self, index: str, remaining: float, least: float = 0) -> float:
         """`remaining` is the workload's cost with the best set so far."""
         facts = self.costs.facts[index]
-        if facts.narrows or self._is_twin_of_a_key(index):
-            return remaining * _LEAST_SAVING_BESIDE_A_KEY
         is_minor = self.costs.writes.is_written(facts.table) and not self._saves(index, _DECISIVE)
         least = max(least, remaining * (_LEAST_SAVING_IF_WRITTEN if is_minor else _LEAST_SAVING))
-        return least * (facts.width + 1 + bool(facts.predicate) / 2) / 2
+        price = least * (facts.width + 1 + bool(facts.predicate) / 2) / 2
+        return price + remaining * _LEAST_SAVING_BESIDE_A_KEY * self._is_twin_of_a_key(index)
 
     def upkeep(self, chosen: Collection[str]) -> float:
         return self._entry_cost * self.costs.writes.entries(chosen)
@@ -93,7 +92,7 @@ class Pricing:
         """Not if it serves a query that a partial key cannot, such as a foreign key's trigger."""
         facts = self.costs.facts[index]
         is_other_work = not facts.overlaps and self._ends_a_scan(index)
-        return bool(facts.twins) and not (facts.is_sparse or is_other_work)
+        return bool(facts.narrows or (facts.twins and not (facts.is_sparse or is_other_work)))
 
     def _is_decisive(self, index: str, chosen: IndexSet) -> bool:
         """By itself, or by ending one of the scans of a query that the set makes far cheaper."""

@@ -34,7 +34,10 @@ class MeasuredChoice:
         problem: VerifyProblem,
         baselines: Mapping[str, Baseline],
         facts: Mapping[str, IndexFacts],
+        merged: Mapping[str, IndexFacts],
     ) -> None:
+        """`merged` are built only if the search comes to hold a pair that they might replace."""
+        self._merged = merged
         self._session, self._problem = session, problem
         self._built = (OnClone if problem.run_writes else InUse)(session)
         self._built.add(facts)
@@ -78,9 +81,15 @@ class MeasuredChoice:
             costs.candidates[query] = frozenset(near) - aside
         alone = {query: worth_trying_alone(costs, query) for query in self._baselines}
         explore(costs, list(costs.candidates.items()), alone)
-        built = partial(merges, max_width=None)  # the search passes over those that are not
         pricing = Pricing(costs, ENTRY_BUFFERS, is_measured=True)
-        return pricing, Search(pricing, self._problem.budget, built).run()
+        return pricing, Search(pricing, self._problem.budget, partial(self._merges, costs)).run()
+
+    def _merges(self, costs: QueryCosts, chosen: IndexSet) -> dict[str, tuple[str, str]]:
+        found = merges(chosen, max_width=None)  # the search passes over those that are not built
+        if new := {i: self._merged[i] for i in found if i in self._merged and i not in self._facts}:
+            self._built.add(new)
+            costs.add_facts(new)
+        return found
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:
         costs = self._costs()

@@ -17,6 +17,7 @@ from unseat.sql.indexes.scoring.inventory import running_database
 from unseat.sql.indexes.scoring.measuring.measured_choice import MeasuredChoice
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused
 from unseat.sql.indexes.scoring.measuring.written_rows import passing_shares
+from unseat.sql.indexes.search.twins import merges
 from unseat.sql.indexes.search.write_costs import WriteCosts, note_passing
 from unseat.sql.problems import VerifyProblem, target_of
 from unseat.sql.target.catalog import TableCatalog
@@ -42,7 +43,7 @@ def check_writable(problem: VerifyProblem) -> None:
 
 @scorer(
     name="postgres-verify",
-    version="3",
+    version="4",
     pack=VerifyProblem.packer(),
     fingerprint=check_writable,
     target=target_of,
@@ -54,6 +55,7 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
     choice is made here because the indexes last only as long as this transaction. `"reserves"`
     has more indexes by query, which are built only for the queries that remain costly.
     `"partial_forms"` maps others to their originals, and they are built if they spare writes.
+    On a clone, two twins may be merged into an index of up to `"max_width"` columns.
     """
     problem = VerifyProblem.of(problem)
     choice = candidate if isinstance(candidate, dict) and candidate.get("choose") else {}
@@ -70,10 +72,13 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
                 for index, original in choice.get("partial_forms", {}).items()
             }
             known = ChainMap(facts, look_up([*originals, *originals.values()], catalog))
-            baselines = _baselines(session, catalog, problem, ChainMap(known, *reserves.values()))
+            every = ChainMap(known, *reserves.values())
+            baselines = _baselines(session, catalog, problem, every)
+            wider = merges(every, choice.get("max_width")) if problem.run_writes else {}
+            merged = {i: f for i, f in look_up(list(wider), catalog).items() if not f.hazard}
         facts |= _lighter(originals, known, problem, baselines)
         with transaction(problem.target, problem.statement_timeout, writable=True) as session:
-            trial = MeasuredChoice(session, problem, baselines, facts)
+            trial = MeasuredChoice(session, problem, baselines, facts, merged)
             if trial.obstacles and not choice:
                 raise Rejected(": ".join(next(iter(trial.obstacles.items()))))
             metrics = trial.choose(reserves) if choice else trial.report(frozenset(facts))
