@@ -12,6 +12,7 @@ to compare with its advice too. It exits 1 if a target is missed.
 
 import importlib
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -47,6 +48,8 @@ FIX_STATISTICS = """
     SELECT format('ALTER TABLE ONLY %s ALTER %I SET STATISTICS 0', c.oid::regclass, attname)
     FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
     WHERE relkind IN ('r', 'p') AND relnamespace = 'public'::regnamespace \\gexec"""
+# Some references have hash copies of keys, or a key that can fail an insert. unseat advises neither.
+REFUSED = re.compile(r"USING hash|::int\)")
 EVERY_ROW = "SET default_statistics_target = 10000;"
 OWN = "dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 EXPORTED = "query, calls, total_exec_time, rows, shared_blks_hit, shared_blks_read"
@@ -69,7 +72,7 @@ class Application:
         self._module = importlib.import_module(f"benchmarks.index_advice.{name}")
         statements = [f"CREATE INDEX ON {index};" for index in self._module.REFERENCE]
         self.reference = "".join(statements)
-        self.without_hashes = "".join(sql for sql in statements if "USING hash" not in sql)
+        self.within_the_rules = "".join(sql for sql in statements if not REFUSED.search(sql))
         self._template = postgres.create_database()
         self._module.create(self._template)
         extensions = "CREATE EXTENSION hypopg; CREATE EXTENSION pg_stat_statements"
@@ -133,8 +136,8 @@ class Application:
 def targets(app):
     app.replay("none", "")
     reference = app.replay("reference", app.reference)
-    if app.without_hashes != app.reference:  # no target: it shows what they are worth
-        app.replay("reference without its hash indexes", app.without_hashes)
+    if app.within_the_rules != app.reference:  # no target: it shows what they are worth
+        app.replay("reference without refused indexes", app.within_the_rules)
 
     url, clone, export, log = app.record()
     in_full = ["--samples", log, "--verify-db", clone]
