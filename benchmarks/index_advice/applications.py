@@ -48,7 +48,7 @@ FIX_STATISTICS = """
     SELECT format('ALTER TABLE ONLY %s ALTER %I SET STATISTICS 0', c.oid::regclass, attname)
     FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
     WHERE relkind IN ('r', 'p') AND relnamespace = 'public'::regnamespace \\gexec"""
-# Some references have hash copies of keys, or a key that can fail an insert. unseat advises neither.
+# unseat advises no hash copy of a key, and no key that can fail an insert. Some references do.
 REFUSED = re.compile(r"USING hash|::int\)")
 EVERY_ROW = "SET default_statistics_target = 10000;"
 OWN = "dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"

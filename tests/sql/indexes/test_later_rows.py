@@ -26,8 +26,8 @@ SCHEMA = """
     CREATE TYPE word_range AS RANGE (SUBTYPE = text);
     CREATE COLLATION caseless (PROVIDER = icu, LOCALE = 'und-u-ks-level2', DETERMINISTIC = false);
     CREATE TABLE sorts (
-        a int, b int, big int8, n numeric, ts timestamp, s varchar(20), doc jsonb,
-        during tstzrange, words word_range, spans int4multirange,
+        a int, b int, big int8, n numeric, ts timestamp, s varchar(20), doc jsonb, js json,
+        ip inet, during tstzrange, words word_range, spans int4multirange,
         padded bpchar CHECK (length(padded) < 9),
         folded text COLLATE caseless CHECK (folded IN ('new', 'old')));
     INSERT INTO sorts VALUES (1, 1, 1, 1, now(), '1', '{"n": 1}')"""
@@ -115,6 +115,9 @@ def facts_of(url, aim_at, index):
         ("a % b", "b = 0"),
         ("ts + b * interval '1 day'", "b = 2147483647"),
         ("substr(s, 1, b)", "b = -1"),
+        ("js ->> 'n'", r"""js = '{"n": 1, "x": "\u0000"}'"""),
+        ("a * length(n::text)", "a = 2147483647, n = 10"),
+        ("ip & '255.0.0.0'", "ip = '::1'"),
         ("s ~ s", "s = '('"),
         ("ts AT TIME ZONE s", "s = 'Nowhere'"),
     ],
@@ -138,7 +141,14 @@ def test_what_a_row_can_break_is_known_as_a_key_and_in_a_predicate(url, aim_at, 
         "CASE WHEN s LIKE 'a%' OR a IN (1, 2) THEN greatest(a, b) END",
         "split_part(s, '@', 2)",
         "a::bigint",
+        "coalesce(a, 0)::numeric",
+        "extract(month FROM ts)::int",
+        "date_bin('1 hour', ts, '2000-01-01')",
+        "position('7' IN s)",
         "a % 16",
+        "mod(a, -2)",
+        "a / 0.5",
+        "a & 4",
         "n * (1 - n)",
     ],
 )

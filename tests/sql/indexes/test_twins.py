@@ -32,6 +32,7 @@ SCHEMA = """
     CREATE TABLE paired AS TABLE accounts; ALTER TABLE paired ADD PRIMARY KEY (id, pad);
     CREATE TABLE living AS SELECT *, NULL::date AS gone FROM accounts;
     CREATE UNIQUE INDEX ON living (id) WHERE gone IS NULL;
+    CREATE INDEX ON living (n, id);
     CREATE TABLE stays AS SELECT int4range(n, n + 2) AS during, pad FROM accounts;
     ALTER TABLE stays ADD UNIQUE (during);
     CREATE TABLE keyed AS TABLE posts; CREATE INDEX ON keyed (a);
@@ -108,7 +109,7 @@ def test_an_indexed_expression_is_indexed_again_only_for_other_work(client):
 
 def test_a_drop_of_a_prefix_in_use_says_what_it_costs(client):
     drops = tune_indexes(client, sums("a", "indexed")).drops
-    [drop] = [drop for drop in drops if not drop.index.startswith(("users_", "keyed_"))]
+    [drop] = [drop for drop in drops if not drop.index.startswith(("users_", "keyed_", "living_"))]
     assert drop.index == "narrow" and "would then read a larger index" in drop.reason
 
 
@@ -185,8 +186,7 @@ def test_a_clone_builds_the_merge_of_twins_that_it_chose(client, width, included
     problem = {"target": "clone", "workload": [*map(asdict, sums("ab"))], "run_writes": True}
     twins = [f"lines (shop) INCLUDE ({column})" for column in "ab"]
     study = client.study(None, "postgres-verify", problem)
-    [entry] = (
-        study.submit([{"indexes": twins, "choose": True, "max_width": width}]).wait().entries()
-    )
+    choice = {"indexes": twins, "choose": True, "max_width": width}
+    [entry] = study.submit([choice]).wait().entries()
     expected = index_set([f"lines (shop) INCLUDE ({columns})" for columns in included])
     assert list(entry.score.metrics["sizes"]) == expected

@@ -91,7 +91,8 @@ class Pricing:
     def _is_twin_of_a_key(self, index: str) -> bool:
         """Not if it serves a query that a partial key cannot, such as a foreign key's trigger."""
         facts = self.costs.facts[index]
-        is_other_work = not facts.overlaps and self._ends_a_scan(index)
+        served = (self.costs.baselines[query] for query, _ in self.costs.alone.get(index, ()))
+        is_other_work = not facts.overlaps and any(facts.twins not in b["uses"] for b in served)
         return bool(facts.narrows or (facts.twins and not (facts.is_sparse or is_other_work)))
 
     def _is_decisive(self, index: str, chosen: IndexSet) -> bool:

@@ -14,16 +14,16 @@ from unseat.sql.target.conditions import column_names, conjuncts, constant_text,
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 PATTERN_MATCHES = ("~~", "~~*", "!~~", "!~~*", "~", "~*", "!~", "!~*")
-_OF_ANY_VALUES = {*COMPARISONS, "||", "->", "->>", "#>", "#>>", "@>", "<@", "&&", "&", "|"}
-_OF_ANY_VALUES |= {"?", "?|", "?&", "@@"}
+_OF_ANY_VALUES = {*COMPARISONS, "||", "->", "->>", "#>", "#>>", "@>", "<@", "&&", "@@"}
+_OF_ANY_VALUES |= {"?", "?|", "?&"}
 #: Functions that take any value as their first argument, or as their last, if the rest are fixed.
 #: `abs` does fail for an integer type's least value.
 _OF_THE_FIRST = re.compile(
     r"lower|upper|initcap|[blr]trim|[lr]pad|(char_|character_|octet_)?length|left|right|reverse"
-    r"|(regexp_)?replace|translate|substr(ing)?|split_part|strpos|starts_with|string_to_array"
+    r"|(regexp_)?replace|translate|substr(ing)?|split_part|strpos|position|starts_with"
     r"|md5|sha\d+|hashtext|encode|normalize|abs|sign|round|trunc|floor|ceil(ing)?|date|setweight"
-    r"|jsonb?_typeof|jsonb?_extract_path(_text)?|cardinality|array_(length|lower|upper)|isempty"
-    r"|host|family|masklen|network"
+    r"|jsonb_typeof|jsonb_extract_path(_text)?|cardinality|array_(length|lower|upper)|isempty"
+    r"|string_to_array|host|family|masklen|network"
 )
 _OF_THE_LAST = re.compile(r"date_trunc|date_part|extract|timezone|to_tsvector")
 _PASSING_ON = (
@@ -42,52 +42,92 @@ _TAKES = {
     "float8": {*_INTEGERS, "float4"},
     "inet": {"cidr"},
 }
+#: The fields of a date or a time that fit an integer.
+_SMALL_FIELDS = {"year", "isoyear", "quarter", "month", "week", "day", "doy", "dow", "isodow"}
+_SMALL_FIELDS |= {"hour", "minute", "second"}
 
 
 def fallible(expressions: Sequence[Any], predicate: str, table: Table) -> Iterator[str]:
     for part in find_all((*expressions, *(conjuncts(predicate) if predicate else ())), ast.Node):
-        types = {table.base_types.get(name, "") for name in column_names(part)}
-        if types and not _is_safe(part, types):
+        if column_names(part) and not _is_safe(part, table):
             yield RawStream()(part)
 
 
-def _is_safe(part: Any, types: set[str]) -> bool:
-    """By itself, whatever its operands do. `types` are those of the columns under it."""
+def _is_safe(part: Any, table: Table) -> bool:
+    """By itself, whatever its operands do."""
     if isinstance(part, ast.TypeCast):
-        return _is_safe_cast(part, types)
+        return _is_safe_cast(part, table)
     if isinstance(part, ast.A_Expr):
-        return _is_safe_operation(part, types)
+        return _is_safe_operation(part, table)
     if isinstance(part, ast.FuncCall):
         return _is_safe_call(part)
     return isinstance(part, _PASSING_ON)
 
 
-def _is_safe_cast(cast: Any, types: set[str]) -> bool:
-    wanted = cast.typeName.names[-1].sval
-    if wanted in _TEXT or {wanted, *types} <= _TIMES:
+def _is_safe_cast(cast: Any, table: Table) -> bool:
+    wanted, given = cast.typeName.names[-1].sval, _type_of(cast.arg, table)
+    if wanted in _TEXT or {wanted, *_column_types(cast, table)} <= _TIMES:
         return True
-    is_of_a_column = isinstance(cast.arg, ast.ColumnRef) and not cast.typeName.typmods
-    return is_of_a_column and types <= {wanted, *_TAKES.get(wanted, ())}
+    if _is_a_small_field(cast.arg):
+        return wanted in ("int4", "int8", "float8")
+    return not cast.typeName.typmods and given in (wanted, *_TAKES.get(wanted, ()))
 
 
-def _is_safe_operation(operation: Any, types: set[str]) -> bool:
-    sign, operands = operation.name[-1].sval, (operation.lexpr, operation.rexpr)
+def _is_safe_operation(operation: Any, table: Table) -> bool:
+    sign = operation.name[-1].sval
+    operands = {_type_of(operand, table) for operand in (operation.lexpr, operation.rexpr)}
     if sign in PATTERN_MATCHES:
         return not column_names(operation.rexpr)
     if sign in ("/", "%"):
-        return bool(re.fullmatch(r"[1-9][\d.]*", constant_text(operation.rexpr) or ""))
+        return _is_safe_divisor(operation.rexpr)
     if sign in ("+", "-", "*"):  # all but numeric can overflow
-        is_numeric = "numeric" in types or any(map(_is_cast_to_numeric, operands))
-        return is_numeric and types <= {*_INTEGERS, "numeric"}
-    return sign in _OF_ANY_VALUES
-
-
-def _is_cast_to_numeric(node: Any) -> bool:
-    return isinstance(node, ast.TypeCast) and node.typeName.names[-1].sval == "numeric"  # type: ignore[index, union-attr]
+        return "numeric" in operands and operands.isdisjoint(("float4", "float8"))
+    if sign in ("&", "|"):
+        return _column_types(operation, table) <= _INTEGERS
+    # A json column takes escapes such as \u0000, which fail when any member of it is read.
+    return sign in _OF_ANY_VALUES and "json" not in operands
 
 
 def _is_safe_call(call: Any) -> bool:
-    name = call.funcname[-1].sval
+    name = _name(call)
+    if name == "mod":
+        return _is_safe_divisor(call.args[-1])
+    if name == "date_bin":
+        return not column_names(call.args[::2])
     if _OF_THE_LAST.fullmatch(name):
         return not column_names(call.args[:-1])
     return bool(_OF_THE_FIRST.fullmatch(name)) and not column_names(call.args[1:])
+
+
+def _is_safe_divisor(node: Any) -> bool:
+    number = constant_text(node) or ""
+    return bool(re.fullmatch(r"-?\d*\.?\d+", number)) and float(number) not in (0, -1)
+
+
+def _is_a_small_field(node: Any) -> bool:
+    is_field = isinstance(node, ast.FuncCall) and _name(node) in ("extract", "date_part")
+    return is_field and (constant_text(node.args[0]) or "").lower() in _SMALL_FIELDS
+
+
+def _type_of(node: Any, table: Table) -> str | None:
+    """Where the syntax shows it."""
+    if isinstance(node, ast.ColumnRef):
+        return next(iter(_column_types(node, table)), None)
+    if isinstance(node, ast.TypeCast):
+        return str(node.typeName.names[-1].sval)  # type: ignore[index, union-attr]
+    if isinstance(node, ast.CoalesceExpr):
+        return _type_of(node.args[0], table)  # type: ignore[index]
+    if isinstance(node, ast.FuncCall) and _name(node).endswith("length"):
+        return "int4"
+    if isinstance(node, ast.A_Expr) and node.name[-1].sval in ("+", "-", "*", "/"):  # type: ignore[index]
+        operands = {_type_of(operand, table) for operand in (node.lexpr, node.rexpr)}
+        return "numeric" if "numeric" in operands else None
+    return None
+
+
+def _column_types(node: Any, table: Table) -> set[str]:
+    return {table.base_types.get(name, "") for name in column_names(node)}
+
+
+def _name(call: Any) -> str:
+    return str(call.funcname[-1].sval)
