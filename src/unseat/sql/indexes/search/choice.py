@@ -13,6 +13,7 @@ from unseat.sql.indexes.search.simplify import Merges, Simplifier
 
 _MOST_STEPS = 12
 _MOST_BANS = 4
+_MOST_PASSED_OVER = 5
 
 
 class Search:
@@ -42,6 +43,7 @@ class Search:
                 if self._best in probed:
                     break
             probed.add(self._best)
+            self._probe_past_redundant(self._best)
             self._probe_around(self._best)
         return self._simplifier.run(self._best)
 
@@ -54,15 +56,24 @@ class Search:
         is_plain = self._simplifier.run(used) == used and used.isdisjoint(self._pricing.redundant())
         return is_plain and not self._pricing.doubtful(used)
 
+    def _probe_past_redundant(self, chosen: IndexSet) -> None:
+        """Add every candidate, but for the redundant favourites, which may hide a useful one."""
+        costs = self._costs
+        for _ in range(_MOST_PASSED_OVER):
+            probes: list[Probe] = []
+            redundant = self._pricing.redundant()
+            for query, candidates in costs.candidates.items():
+                hiding = candidates & redundant & costs.used_by_some_plan(query)
+                probes += [(query, frozenset([index])) for index in hiding]
+                probes.append((query, chosen | candidates - hiding))
+            costs.probe(probes)
+
     def _probe_around(self, chosen: IndexSet) -> None:
         """Drop one, add one, or swap one for a variant with the same first key."""
         costs = self._costs
         probes: list[Probe] = []
         redundant, variants = self._pricing.redundant(), costs.variants()
-        for query, candidates in costs.candidates.items():
-            usable = candidates - (redundant & costs.used_by_some_plan(query))
-            probes += [(query, frozenset([index])) for index in candidates - usable]
-            probes.append((query, chosen | usable))
+        for query in costs.candidates:
             for index in costs.outcome(query, chosen).used:
                 probes.append((query, chosen - {index}))
                 probes.append((query, chosen - {index} | variants[index] - redundant))
