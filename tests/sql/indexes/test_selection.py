@@ -5,8 +5,12 @@ from itertools import combinations
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from unseat.sql.indexes.scoring.baseline import Outcome
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.strata import representatives
+from unseat.sql.indexes.search.choice import Search
+from unseat.sql.indexes.search.pricing import Pricing
+from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import select
 from unseat.sql.indexes.search.write_costs import RowWrite, WriteCosts
 
@@ -87,3 +91,20 @@ def test_a_few_calls_stand_for_a_skewed_many(seed):
     assert len(few) <= 16 and sum(weight for _, weight in few) == pytest.approx(1)
     mean = sum(weight * rows[sql] for sql, weight in few)
     assert mean == pytest.approx(statistics.fmean(rows.values()), rel=0.15)
+
+
+def test_a_useful_index_is_found_behind_redundant_ones_that_the_planner_prefers():
+    *harmful, useful = ranked = [f"CREATE INDEX ON t (a, {second})" for second in "bcde"]
+
+    def plan(tried):
+        [first, *_] = [index for index in ranked if index in tried]
+        return Outcome(100 if first == useful else 1200, [first], [])
+
+    usage = {"reads_all": True, "columns": ["a"]}
+    baseline = {"cost": 1000, "full_scans": [], "writes": [], "uses": [], "tables": {"t": usage}}
+    costs = QueryCosts({"q": baseline}, {"q": 1}, lambda probes: [plan(t) for _, t in probes])
+    costs.add_facts({index: IndexFacts(table="t", overlaps="t_a_idx") for index in ranked})
+    costs.candidates["q"] = frozenset(ranked)
+    pricing = Pricing(costs, 6, is_measured=True)
+    assert Search(pricing, None, lambda chosen: {}).run() == {useful}
+    assert pricing.redundant() == {*harmful}
