@@ -1,7 +1,5 @@
 """Near twins are merged where one index does as well, and both stay where it does not."""
 
-from dataclasses import asdict
-
 import pytest
 
 from support.targets import serve_with_a_clone, shapes
@@ -181,12 +179,11 @@ def test_an_earlier_runs_winner_stands_only_while_each_index_earns_its_place(cli
     assert shapes(tune_indexes(client, more, **options)) == first
 
 
-@pytest.mark.parametrize(("width", "included"), [(None, ["a, b"]), (2, ["a", "b"])])
-def test_a_clone_builds_the_merge_of_twins_that_it_chose(client, width, included):
-    problem = {"target": "clone", "workload": [*map(asdict, sums("ab"))], "run_writes": True}
-    twins = [f"lines (shop) INCLUDE ({column})" for column in "ab"]
-    study = client.study(None, "postgres-verify", problem)
-    choice = {"indexes": twins, "choose": True, "max_width": width}
-    [entry] = study.submit([choice]).wait().entries()
-    expected = index_set([f"lines (shop) INCLUDE ({columns})" for columns in included])
-    assert list(entry.score.metrics["sizes"]) == expected
+@pytest.mark.parametrize(("width", "included"), [(None, ["c, d"]), (2, ["c", "d"])])
+def test_a_clone_builds_the_merge_of_twins_that_it_chose(client, monkeypatch, width, included):
+    # As where the estimates favour other indexes, so that the shortlist lacks the merge.
+    monkeypatch.setattr("unseat.sql.indexes.rounds.Exploration.merges", lambda *_: {})
+    monkeypatch.setattr("unseat.sql.indexes.rounds.new_merges", lambda *_: [])
+    found = tune_indexes(client, sums("cd"), max_width=width, verify_db="clone")
+    assert shapes(found) == [f"lines (shop) INCLUDE ({columns})" for columns in included]
+    print_advice(found)

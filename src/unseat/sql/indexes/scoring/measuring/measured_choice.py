@@ -58,7 +58,8 @@ class MeasuredChoice:
             _, chosen = self._search()
         while True:
             try:
-                return self.report(chosen)
+                merged = {index: vars(self._facts[index]) for index in chosen & {*self._merged}}
+                return self.report(chosen) | {"merged": merged}
             except WriteRefused as refused:
                 self._facts[refused.args[0]].obstacle = refused.args[1]
                 _, chosen = self._search()
