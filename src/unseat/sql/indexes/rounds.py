@@ -127,19 +127,24 @@ class Rounds:
             if index in doubtful - found.chosen
         ]
         found.unmeasured += copies
+        found.skipped_indexes = self._left_out(found)
+        return found
+
+    def _left_out(self, found: Findings) -> dict[str, str]:
+        """The indexes that a user might expect, each with why it is not even suggested."""
         suggested = {index.definition for index in found.unmeasured}
-        found.skipped_indexes = {
+        reasons = {
             index: facts.obstacle
-            for index, facts in costs.facts.items()
+            for index, facts in found.facts.items()
             if facts.obstacle and facts.is_ruled_out and facts.width == 1
             if index not in suggested
             # Nobody expects an index for `ORDER BY count(*)`.
             if not facts.predicate and "aggregate functions" not in facts.obstacle
         }
-        for index, facts in self._look_up(sorted(self._incumbent - advised)).items():
+        for index, facts in self._look_up(sorted(self._incumbent - found.chosen)).items():
             why = facts.hazard or "this search would not choose it"
-            found.skipped_indexes[index] = f"it is in the study's incumbent, but {why}"
-        return found
+            reasons[index] = f"it is in the study's incumbent, but {why}"
+        return reasons
 
     def _describe(self) -> QueryCosts:
         answers = self._ask([{"query": query.name} for query in self._queries])

@@ -10,15 +10,15 @@ from unseat.sql.indexes.scoring.builders import Builder, Built
 from unseat.sql.indexes.scoring.hazards.entries import is_crowded, too_long_together
 from unseat.sql.indexes.scoring.hazards.errors import fallible
 from unseat.sql.indexes.scoring.hazards.trials import ExpressionTrials
+from unseat.sql.indexes.scoring.similar import is_sparse, similar_indexes
 from unseat.sql.indexes.search.candidates import Usage
-from unseat.sql.target.catalog import Column, Table, TableCatalog
+from unseat.sql.target.catalog import Column, TableCatalog
 from unseat.sql.target.conditions import column_names, without_casts
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import qualified
 
 # hypopg has room for about 2,800 indexes.
 _SIZED_AT_ONCE = 500
-_INVERTED = ("gin", "gist")
 _FOLDING = {"upper", "lower", "btrim", "ltrim", "rtrim"}
 #: A column is as good as unique with this many values for its rows, if none has this share of them.
 _NEARLY_ALL, _RARE = 0.9, 0.001
@@ -155,7 +155,7 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         facts.is_partitioned = True
         facts.parts = [respell(definition, table=(schema, n)) for schema, n in table.partitions]
     columns = catalog.columns(table)
-    facts.is_sparse, facts.is_crowded = _is_sparse(index, columns), is_crowded(index, columns)
+    facts.is_sparse, facts.is_crowded = is_sparse(index, columns), is_crowded(index, columns)
     facts.folds_a_unique_column = _folds_a_unique_column(index, columns, facts.rows)
     facts.is_hidden = not any(leaf.is_readable for leaf in catalog.leaves(table))
     if index.method == "btree":
@@ -164,28 +164,9 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         long |= texts & index.included
         facts.long_columns = sorted(long | too_long_together(index, columns))
         facts.unlimited = sorted(texts - long)
-    # Partitions may each have an index that their parent lacks.
-    leaves = catalog.leaves(table)
-    filled = [_compare(index, leaf, columns) for leaf in leaves if leaf.pages or leaf is leaves[0]]
-    for key, name in (filled[0] | _compare(index, table, columns)).items():
-        if all(key in found for found in filled):
-            setattr(facts, key, name)
+    for relation, name in similar_indexes(index, table, catalog).items():
+        setattr(facts, relation, name)
     return facts
-
-
-def _is_sparse(index: ParsedIndex, columns: Mapping[str, Column]) -> bool:
-    common = {
-        test
-        for name, column in columns.items()
-        for test, holds in (
-            (f"{qualified(name)} IS NULL", column.null_share > 0.5),
-            (f"{qualified(name)} IS NOT NULL", column.null_share <= 0.5),
-            (f"NOT {qualified(name)}", column.majority == "f"),
-            (qualified(name), column.majority == "t"),
-        )
-        if holds
-    }
-    return bool(index.predicate) and not common.issuperset(index.predicate.split(" AND "))
 
 
 def _folds_a_unique_column(index: ParsedIndex, columns: Mapping[str, Column], rows: float) -> bool:
@@ -204,38 +185,6 @@ def _folds_a_unique_column(index: ParsedIndex, columns: Mapping[str, Column], ro
         and column.distinct >= _NEARLY_ALL * (1 - column.null_share) * rows
         and column.most_repeats <= _RARE * rows
     )
-
-
-def _compare(index: ParsedIndex, table: Table, columns: Mapping[str, Column]) -> dict[str, str]:
-    """The existing index that it `repeats`, `narrows`, `widens`, `twins` or `overlaps`.
-
-    A leading column with one value in every row does not set it apart.
-    """
-    uniform = {name for name, c in columns.items() if c.distinct == 1 and not c.null_share}
-    leads = [index.keys[0], *[key for key in index.keys if key[0] not in uniform][:1]]
-    found = {}
-    for name, existing in table.indexes.items():
-        is_inverted = index.method in _INVERTED
-        if is_inverted and existing.method not in _INVERTED:
-            continue  # it answers other operators
-        if is_inverted and index.keys[0][0] == existing.keys[0][0]:
-            found["overlaps"] = name
-        is_same_expression = index.is_one_expression and index.keys[0][0] == existing.keys[0][0]
-        starts_alike = existing.keys[0] in leads or (
-            is_same_expression and index.method == existing.method
-        )
-        if existing.predicate in ("", index.predicate) and starts_alike:
-            found["overlaps"] = name
-        if index.is_covered_by(existing):
-            is_prefix = existing.is_unique and len(index.keys) < len(existing.keys)
-            found["narrows" if is_prefix else "repeats"] = name
-        shared = min(len(index.keys), len(existing.keys))
-        if existing.is_unique and index.keys[:shared] == existing.keys[:shared]:
-            if not _is_sparse(existing, columns):
-                found["twins"] = name
-            if not existing.predicate and shared == len(existing.keys):
-                found["widens"] = name
-    return found
 
 
 def _measure(group: Sequence[tuple[str, IndexFacts]], builder: Builder) -> None:
