@@ -21,6 +21,8 @@ SCHEMA = """
     CREATE TABLE checked AS TABLE free;
     ALTER TABLE checked ADD CHECK (char_length(state) <= 20);
     CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+    CREATE DOMAIN brief AS text CHECK (length(VALUE) < 9);
+    CREATE DOMAIN filled AS text CHECK (VALUE <> '');
     CREATE FUNCTION plus(text, int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1::int + $2';
     CREATE OPERATOR ### (LEFTARG = text, RIGHTARG = int, FUNCTION = plus);
     CREATE TYPE word_range AS RANGE (SUBTYPE = text);
@@ -28,6 +30,7 @@ SCHEMA = """
     CREATE TABLE sorts (
         a int, b int, big int8, n numeric, ts timestamp, s varchar(20), doc jsonb, js json,
         ip inet, during tstzrange, words word_range, spans int4multirange,
+        brief brief, filled filled,
         padded bpchar CHECK (length(padded) < 9),
         folded text COLLATE caseless CHECK (folded IN ('new', 'old')));
     INSERT INTO sorts VALUES (1, 1, 1, 1, now(), '1', '{"n": 1}')"""
@@ -102,6 +105,7 @@ def facts_of(url, aim_at, index):
     ("expression", "row"),
     [
         ("extract(epoch FROM ts)::int", "ts = '2040-01-01'"),
+        ("extract(year FROM ts)::int", "ts = 'infinity'"),
         ("n::numeric(8, 2)", "n = 1e7"),
         ("n::float8", "n = 1e400"),
         ("to_timestamp(big)", "big = 1700000000000000"),
@@ -125,7 +129,7 @@ def facts_of(url, aim_at, index):
 def test_what_a_row_can_break_is_known_as_a_key_and_in_a_predicate(url, aim_at, expression, row):
     with pytest.raises(psycopg.DatabaseError) as raised:
         run(url, f"WITH new AS (UPDATE sorts SET {row} RETURNING *) SELECT {expression} FROM new")
-    assert raised.value.sqlstate[:2] in ("22", "23")
+    assert raised.value.sqlstate[:2] in ("22", "23", "0A")
     for index in (f"sorts (({expression}))", f"sorts (a) WHERE ({expression}) IS NULL"):
         assert "a write would fail if" in facts_of(url, aim_at, index).hazard
 
@@ -158,7 +162,15 @@ def test_everyday_expressions_are_known_to_be_safe(url, aim_at, expression):
 
 @pytest.mark.parametrize(
     ("column", "fits"),
-    [("during", True), ("words", False), ("spans", False), ("padded", False), ("folded", False)],
+    [
+        ("during", True),
+        ("words", False),
+        ("spans", False),
+        ("padded", False),
+        ("folded", False),
+        ("brief", True),
+        ("filled", False),
+    ],
 )
 def test_which_types_keep_a_value_short(url, aim_at, column, fits):
     assert (facts_of(url, aim_at, f"sorts (a) INCLUDE ({column})").hazard is None) == fits

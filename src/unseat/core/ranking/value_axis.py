@@ -56,7 +56,8 @@ def known_axis(rule: Rule, scorer: str | None, ranked: Sequence[Score] = ()) -> 
     """Without guessing: only a built-in's cost loses its sign. The Scores give it its name."""
     if scorer in FOR_TARGETS and rule.sign > 0 and not rule.objective:
         # A timing is corrected for drift, so that it only comes near its metric.
-        return ValueAxis(_closest_metric(ranked)[1], True, True)
+        mismatch, metric = _closest_metric(ranked)
+        return ValueAxis(metric if mismatch < 1 else "value", True, True)
     return ValueAxis("objective" if rule.objective else "value", rule.sign < 0)
 
 

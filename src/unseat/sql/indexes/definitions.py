@@ -10,6 +10,7 @@ from pglast import ast, enums, parser
 from pglast.stream import RawStream
 from pglast.visitors import Visitor
 
+from unseat.sql.target.comparable import comparable, comparable_terms
 from unseat.sql.target.session import Rejected
 from unseat.sql.workload.statements import parse_one, qualified, tokens
 
@@ -50,6 +51,13 @@ def with_included(definition: str, columns: Iterable[str]) -> str:
     return RawStream()(statement)
 
 
+def without_last_key(definition: str) -> str:
+    """The same index, if it has only one."""
+    statement = parse_one(definition)
+    statement.indexParams = statement.indexParams[:-1] or statement.indexParams
+    return RawStream()(statement)
+
+
 def with_test(definition: str, test: str) -> str:
     """The index with one more term in its predicate."""
     return index_set(f"{definition} {'AND' if parsed(definition).predicate else 'WHERE'} {test}")[0]
@@ -69,6 +77,8 @@ class ParsedIndex(Visitor):
         self.expressions = [element.expr for element in statement.indexParams if element.expr]
         self.included = {element.name for element in statement.indexIncludingParams or ()}
         self.predicate = RawStream()(statement.whereClause) if statement.whereClause else ""
+        #: The predicate's terms, for comparing.
+        self.tests = comparable_terms(self.predicate)
         self.is_one_expression = len(self.keys) == len(self.expressions) == 1
         #: The columns that are stored as they are, and all that are named.
         self.stored = self.included | {e.name for e in statement.indexParams if e.name}
@@ -81,7 +91,7 @@ class ParsedIndex(Visitor):
     def is_covered_by(self, other: ParsedIndex) -> bool:
         """Whether `other` is the same index, or one that starts with this one."""
         return (
-            (self.method, self.predicate) == (other.method, other.predicate)
+            (self.method, {*self.tests}) == (other.method, {*other.tests})
             and self.keys == other.keys[: len(self.keys)]
             and self.included <= other.stored
             and (not self.is_unique or (other.is_unique and self.keys == other.keys))
@@ -119,7 +129,7 @@ def _key(element: Any, is_backwards: bool) -> tuple[Any, ...]:
     if not is_descending:
         unusual_nulls = enums.SortByNulls.SORTBY_NULLS_FIRST
     return (
-        element.name or RawStream()(element.expr),
+        element.name or comparable(element.expr),
         is_descending != is_backwards,
         element.nulls_ordering == unusual_nulls,
         [part.sval for part in (*(element.opclass or ()), *(element.collation or ()))],

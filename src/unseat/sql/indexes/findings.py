@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.shortlist import Unmeasured, unmeasured
@@ -85,8 +84,6 @@ class Findings:
                 q: f["after"][unit] for q, f in figures
             }
 
-        merged = verified.pop("merged").items()  # the planner's search may never have met them
-        self.planned.add_facts({i: IndexFacts(**f) for i, f in merged if i not in self.facts})
         if verified["used_by"].keys() != self.used_by.keys():
             self.costs = both("cost")  # hypopg may be unable to cost this set
         self.verified, self.work, self.entry_cost = verified, both("work"), ENTRY_BUFFERS

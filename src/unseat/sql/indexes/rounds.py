@@ -91,6 +91,11 @@ class Rounds:
                 drift = str(moved)
         raise UnseatError(f"The database moved under {_MOST_SEARCHES} searches in a row: {drift}")
 
+    def learn(self, found: Findings, indexes: Collection[str]) -> None:
+        """Add the facts of those that the search has not met."""
+        self._is_searching = False
+        self._learn(found.planned, indexes)
+
     def _search_once(
         self, budget: int | None, max_width: int | None, verifies: bool, has_clone: bool
     ) -> Findings:

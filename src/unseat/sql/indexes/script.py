@@ -95,7 +95,8 @@ class Script:
         table = qualified(tree["schema"], name) if tree else index.table
         for part in parts:
             other = parsed(part["definition"])
-            if other.table == table and index.is_covered_by(other) and other.is_covered_by(index):
+            is_same = index.is_covered_by(other) and other.is_covered_by(index)
+            if other.table == table and is_same and other.tests == index.tests:
                 return part
         return None
 

@@ -94,9 +94,9 @@ def tune_indexes(
             "original": found.inventory["database"] if has_clone else None,
             "hot_shares": {write["table"]: write["hot_share"] for write in writes},
         }
-        found.verify(
-            _build(Series(client, on_clone), rounds.result.study, planned, candidate, more)
-        )
+        verified = _build(Series(client, on_clone), rounds.result.study, planned, candidate, more)
+        rounds.learn(found, verified["sizes"])  # the clone may have made an index of its own
+        found.verify(verified)
     return IndexAdvice(series, rounds.result, queries, found)
 
 
@@ -125,7 +125,7 @@ def _build(
     [entry] = series.run(verifying, [candidate | {"run": secrets.token_hex(8)}]).entries()
     if entry.score is None or "sizes" not in entry.score.metrics:
         raise UnseatError(f"The indexes could not be verified: {entry.reason}")
-    return dict(entry.score.metrics)
+    return {name: value for name, value in entry.score.metrics.items() if name != "cost"}
 
 
 def _in_one_spelling(candidate: Any) -> Any:

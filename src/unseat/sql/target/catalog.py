@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import math
 from collections.abc import Iterable
@@ -61,12 +62,13 @@ _COLUMNS = f"""
            coalesce(null_frac, 0), coalesce(avg_width, 0), coalesce(correlation, 0),
            CASE WHEN most_common_freqs[1] >= 0.5 THEN (most_common_vals::text::text[])[1] END,
            CASE WHEN typcategory = 'S' THEN greatest(typmod - 4, 0) ELSE 0 END,
-           coalesce(most_common_freqs[1], 0) * %(rows)s,
+           coalesce(most_common_freqs[1], 0), coalesce(most_common_freqs[1], 0) * %(rows)s,
            has_column_privilege(%(table)s::oid, a.attname, 'SELECT'),
-           ARRAY(SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint
-                 JOIN pg_attribute own ON own.attrelid = conrelid AND conkey = ARRAY[own.attnum]
-                 WHERE conrelid = %(table)s AND contype = 'c' AND convalidated
-                   AND own.attname = a.attname AND typcategory = 'S' AND typname <> 'bpchar'
+           ARRAY(SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint, pg_attribute own
+                 WHERE (own.attrelid, own.attname) = (%(table)s, a.attname)
+                   AND (conrelid = %(table)s AND conkey = ARRAY[own.attnum]
+                        OR contypid = a.atttypid)
+                   AND contype = 'c' AND convalidated AND typcategory = 'S' AND typname <> 'bpchar'
                    AND (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation))
     FROM pg_attribute a {_BASE_TYPE}
     LEFT JOIN pg_stats s ON (schemaname, tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
@@ -98,7 +100,8 @@ class Column(NamedTuple):
     majority: str | None
     #: The most characters that they allow, or 0 if they set no limit.
     limit: int
-    #: How many rows have its commonest value.
+    #: The share of the rows that has its commonest value, and how many that is.
+    top_share: float
     most_repeats: float
     is_readable: bool
 
@@ -154,6 +157,12 @@ class TableCatalog:
         self._tables: dict[str, Table | None] = {}
         self._columns: dict[int, dict[str, Column]] = {}
         self._long: dict[int, set[str]] = {}
+
+    def on(self, session: TargetSession) -> TableCatalog:
+        """With what it has read so far, for a later transaction."""
+        later = copy.copy(self)
+        later._session = session
+        return later
 
     def load(self, names: Iterable[str]) -> None:
         missing = [name for name in set(names) if name not in self._tables]

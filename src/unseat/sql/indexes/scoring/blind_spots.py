@@ -39,6 +39,7 @@ def _without_predicate(facts: IndexFacts, usage: Usage) -> list[str]:
     """For a partial index that suits the query, whole indexes of like cost.
 
     These have the predicate's columns as keys: first if it fixes their value, and otherwise last.
+    So is a value that most rows have, by which the planner would take the table to be sorted.
     """
     terms = [RawStream()(term) for term in conjuncts(facts.predicate)]
     implied = {f"{key} IS NOT NULL" for key in usage["keys"] if key == facts.first_key}
@@ -56,9 +57,8 @@ def _without_predicate(facts: IndexFacts, usage: Usage) -> list[str]:
         for column, is_equality in filter(None, tests):
             if column not in (key.name for key in index.indexParams):
                 key = parse_one(f"CREATE INDEX ON t ({qualified(column)})").indexParams
-                index.indexParams = (
-                    key + index.indexParams if is_equality else index.indexParams + key
-                )
+                leads = is_equality and facts.is_sparse
+                index.indexParams = key + index.indexParams if leads else index.indexParams + key
         stand_ins.append(RawStream()(index))
     return stand_ins
 

@@ -50,9 +50,10 @@ class IndexFacts:
     narrows: str | None = None
     #: An existing unique index with all of whose keys it starts.
     widens: str | None = None
-    #: An existing unique index of most rows, where one of the two starts with the other's keys.
-    twins: str | None = None
-    #: An existing index with the same first key.
+    #: The predicate, or "", of each existing unique index of most rows where one of the two
+    #: starts with the other's keys.
+    twins: list[str] = field(default_factory=list)
+    #: An existing index with the same first key, or with its first keys in another order.
     overlaps: str | None = None
     #: The columns and expressions that may be too long for an entry, and those that may fail.
     #: Included text of no fixed length counts as long, as no search needs it there.
@@ -164,8 +165,8 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
         long |= texts & index.included
         facts.long_columns = sorted(long | too_long_together(index, columns))
         facts.unlimited = sorted(texts - long)
-    for relation, name in similar_indexes(index, table, catalog).items():
-        setattr(facts, relation, name)
+    for relation, value in similar_indexes(index, table, catalog).items():
+        setattr(facts, relation, value)
     return facts
 
 

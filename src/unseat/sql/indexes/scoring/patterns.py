@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import dropwhile, permutations
 
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
 from unseat.sql.indexes.scoring.hazards.entries import held_whole
@@ -18,6 +18,7 @@ from unseat.sql.indexes.scoring.usage import Scan
 from unseat.sql.indexes.search.candidates import IndexCandidate, Usage
 from unseat.sql.target.catalog import Column, Table, TableCatalog
 from unseat.sql.target.conditions import conjuncts
+from unseat.sql.target.selectivity import least_passing
 from unseat.sql.workload.statements import qualified
 
 _MOST_KEYS = 4
@@ -26,6 +27,9 @@ _MOST_INCLUDED = 8
 _MOST_COVERED = 10
 #: A column with this few values holds a state or a kind, and not an id or free text.
 _FEW_VALUES = 50
+#: A column with one value in this share of the rows seems to be in the table's order. The planner
+#: then overrates an index that starts with it, by more than a test for that value can save.
+_SKEWED = 0.8
 _BRIN_PAGES = 1000
 _TAKES_A_MEMBER = re.compile(r"->|#>|\b(?:cardinality|\w+_extract_\w+)\(")
 
@@ -56,6 +60,7 @@ def usage_of(
         predicates={sql: (p.column, p.is_equality) for sql, p in always.items()},
         keys=[],
         payload=[],
+        skewed=[],
         patterns=[],
         guesses=[],
         unjudged=[],
@@ -64,6 +69,7 @@ def usage_of(
         return usage
     patterns = _Patterns(table, constants, catalog)
     usage["keys"] = sorted({key for scan in scans for key in patterns.keys(scan)})
+    usage["skewed"] = sorted(patterns.skewed.intersection(usage["keys"]))
     if len(columns) <= _MOST_COVERED:
         usage["payload"] = sorted({*patterns.storable(columns)} - {*usage["keys"]})
     lasting = _shared(by_plan)
@@ -107,6 +113,7 @@ class _Patterns:
         self._columns, self._long = catalog.columns(table), catalog.long_columns(table)
         self._pages = sum(leaf.pages for leaf in catalog.leaves(table))
         self.guesses: set[str] = set()
+        self.skewed = {qualified(n) for n, c in self._columns.items() if c.top_share >= _SKEWED}
 
     def is_fixed(self, predicate: IndexPredicate) -> bool:
         column = self._columns.get(predicate.column)
@@ -177,7 +184,8 @@ class _Patterns:
     ) -> Iterator[IndexCandidate]:
         answered = {predicate.key.sql for predicate in where}
         by_values = sorted(conditions.equal, key=self._most_values_first)
-        equal = [key for key in self._fitting(by_values) if key not in answered][: _MOST_KEYS - 1]
+        equal = [key for key in self._fitting(by_values) if key not in answered]
+        equal = [*dropwhile(self._met_by_most(conditions).__contains__, equal)][: _MOST_KEYS - 1]
         leads = [equal, equal[:1]]
         leads += [lead for key in self._fitting(scan.joins)[:3] for lead in ([key], [key, *equal])]
         tails = [[], *([key] for key in self._fitting(conditions.ranges) if key not in answered)]
@@ -203,6 +211,15 @@ class _Patterns:
                     included = tuple(name for name in storable if name not in keys)
                     if included and len(storable) == len(rest) <= _MOST_INCLUDED:
                         yield index._replace(included=included)
+
+    def _met_by_most(self, conditions: ScanFilter) -> set[str]:
+        """The keys whose tests nearly all rows pass. A made-up value may hide a rare one."""
+        return {
+            test.key.sql
+            for test in conditions.predicates
+            if test.is_equality and self._constants.guessed.isdisjoint(test.values)
+            if least_passing(test.sql, self._columns) >= _SKEWED
+        }
 
     def _other_methods(self, conditions: ScanFilter) -> Iterator[IndexCandidate]:
         def index(key: Key, method: str, operator_class: str = "") -> IndexCandidate:

@@ -46,6 +46,8 @@ class Usage(TypedDict):
     #: other columns that it reads. Both leave out what could be too long for a btree.
     keys: list[str]
     payload: list[str]
+    #: The keys that have one value in nearly all rows.
+    skewed: list[str]
     #: The indexes that suit the form of its conditions, each an IndexCandidate.
     patterns: list[Any]
     #: Those of them that hold a constant that is only a guess.
@@ -72,6 +74,8 @@ def wider(stem: IndexCandidate, usage: Usage) -> Iterator[IndexCandidate]:
         return
     if f"{stem.keys[0]} IS NULL" in usage["predicates"]:
         return  # that is what a partial index is for
+    if stem.keys[0] in usage["skewed"]:
+        return  # where it should lead, a pattern has it
     for key in usage["keys"]:
         if key not in stem.keys:
             yield stem._replace(keys=(*stem.keys, key))

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from unseat.sql.indexes.definitions import parsed
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
+from unseat.sql.target.comparable import comparable_terms
 
 #: An index must save this share of the remaining cost, and each further column half as much.
 _LEAST_SAVING = 1e-4
@@ -91,9 +92,12 @@ class Pricing:
     def _is_twin_of_a_key(self, index: str) -> bool:
         """Not if it serves a query that a partial key cannot, such as a foreign key's trigger."""
         facts = self.costs.facts[index]
+        if facts.narrows or facts.is_sparse or not facts.twins:
+            return bool(facts.narrows)
         served = (self.costs.baselines[query] for query, _ in self.costs.alone.get(index, ()))
-        is_other_work = not facts.overlaps and any(facts.twins not in b["uses"] for b in served)
-        return bool(facts.narrows or (facts.twins and not (facts.is_sparse or is_other_work)))
+        tested = (comparable_terms(*b["tables"][facts.table]["predicates"]) for b in served)
+        needed = [{*comparable_terms(predicate)} for predicate in facts.twins]
+        return all(any(tests.issubset(found) for tests in needed) for found in tested)
 
     def _is_decisive(self, index: str, chosen: IndexSet) -> bool:
         """By itself, or by ending one of the scans of a query that the set makes far cheaper."""

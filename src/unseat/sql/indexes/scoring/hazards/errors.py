@@ -42,8 +42,8 @@ _TAKES = {
     "float8": {*_INTEGERS, "float4"},
     "inet": {"cidr"},
 }
-#: The fields of a date or a time that fit an integer.
-_SMALL_FIELDS = {"year", "isoyear", "quarter", "month", "week", "day", "doy", "dow", "isodow"}
+#: The fields of a date or a time that fit an integer. The year of 'infinity' does not.
+_SMALL_FIELDS = {"quarter", "month", "week", "day", "doy", "dow", "isodow"}
 _SMALL_FIELDS |= {"hour", "minute", "second"}
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from unseat.sql.indexes.definitions import without_last_key
 from unseat.sql.indexes.scoring.baseline import Baseline
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.measuring.built import InUse, OnClone
@@ -34,10 +35,11 @@ class MeasuredChoice:
         problem: VerifyProblem,
         baselines: Mapping[str, Baseline],
         facts: Mapping[str, IndexFacts],
-        merged: Mapping[str, IndexFacts],
+        look_up: Callable[[list[str]], Mapping[str, IndexFacts]],
+        max_width: int | None,
     ) -> None:
-        """`merged` are built only if the search comes to hold a pair that they might replace."""
-        self._merged = merged
+        """`look_up` gives the facts of merges and shorter forms of the indexes that it chooses."""
+        self._look_up, self._max_width = look_up, max_width
         self._session, self._problem = session, problem
         self._built = (OnClone if problem.run_writes else InUse)(session)
         self._built.add(facts)
@@ -53,13 +55,13 @@ class MeasuredChoice:
         costs, chosen = self._search()
         wanted = (pair for q in still_costly(costs, chosen) for pair in reserves.get(q, {}).items())
         new = (pair for pair in wanted if pair[0] not in self._facts)
-        if more := dict(islice(new, _MOST_RESERVES)):
+        shorter = self._unbuilt(map(without_last_key, sorted(chosen)))
+        if more := shorter | dict(islice(new, _MOST_RESERVES)):
             self._built.add(more)
             _, chosen = self._search()
         while True:
             try:
-                merged = {index: vars(self._facts[index]) for index in chosen & {*self._merged}}
-                return self.report(chosen) | {"merged": merged}
+                return self.report(chosen)
             except WriteRefused as refused:
                 self._facts[refused.args[0]].obstacle = refused.args[1]
                 _, chosen = self._search()
@@ -86,11 +88,16 @@ class MeasuredChoice:
         return pricing, Search(pricing, self._problem.budget, partial(self._merges, costs)).run()
 
     def _merges(self, costs: QueryCosts, chosen: IndexSet) -> dict[str, tuple[str, str]]:
-        found = merges(chosen, max_width=None)  # the search passes over those that are not built
-        if new := {i: self._merged[i] for i in found if i in self._merged and i not in self._facts}:
+        found = merges(chosen, self._max_width)  # the search passes over those that are not built
+        if new := self._unbuilt(found):
             self._built.add(new)
             costs.add_facts(new)
         return found
+
+    def _unbuilt(self, indexes: Iterable[str]) -> dict[str, IndexFacts]:
+        """Those that are worth a build. None is, where writers wait for each."""
+        new = [index for index in indexes if index not in self._facts and not self._built.rebuilds]
+        return {i: f for i, f in self._look_up(new).items() if not (f.hazard or f.repeats)}
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:
         costs = self._costs()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import ChainMap
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from unseat.core.decorator import scorer
@@ -17,7 +18,6 @@ from unseat.sql.indexes.scoring.inventory import running_database
 from unseat.sql.indexes.scoring.measuring.measured_choice import MeasuredChoice
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused
 from unseat.sql.indexes.scoring.measuring.written_rows import passing_shares
-from unseat.sql.indexes.search.twins import merges
 from unseat.sql.indexes.search.write_costs import WriteCosts, note_passing
 from unseat.sql.problems import VerifyProblem, target_of
 from unseat.sql.target.catalog import TableCatalog
@@ -74,17 +74,19 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             known = ChainMap(facts, look_up([*originals, *originals.values()], catalog))
             every = ChainMap(known, *reserves.values())
             baselines = _baselines(session, catalog, problem, every)
-            wider = merges(every, choice.get("max_width")) if problem.run_writes else {}
-            merged = {i: f for i, f in look_up(list(wider), catalog).items() if not f.hazard}
         facts |= _lighter(originals, known, problem, baselines)
         with transaction(problem.target, problem.statement_timeout, writable=True) as session:
-            trial = MeasuredChoice(session, problem, baselines, facts, merged)
+            derive = partial(look_up, catalog=catalog.on(session))
+            trial = MeasuredChoice(
+                session, problem, baselines, facts, derive, choice.get("max_width")
+            )
             if trial.obstacles and not choice:
                 raise Rejected(": ".join(next(iter(trial.obstacles.items()))))
             metrics = trial.choose(reserves) if choice else trial.report(frozenset(facts))
     except (Rejected, WriteRefused) as error:
         return Score(-math.inf, False, reason=": ".join(error.args))
-    return Score(-metrics["after"]["cost"], metrics=metrics)
+    cost = metrics["after"]["cost"]
+    return Score(-cost, metrics={"cost": cost} | metrics)
 
 
 def _baselines(

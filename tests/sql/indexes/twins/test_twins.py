@@ -33,6 +33,8 @@ SCHEMA = """
     CREATE INDEX ON living (n, id);
     CREATE TABLE stays AS SELECT int4range(n, n + 2) AS during, pad FROM accounts;
     ALTER TABLE stays ADD UNIQUE (during);
+    CREATE TABLE goods AS SELECT g % 19 AS shop, g * 31 % 100 AS stock, 10 AS minimum, g AS price,
+           md5(g::text) AS title, repeat('p', 200) AS pad FROM generate_series(1, 40000) g;
     CREATE TABLE keyed AS TABLE posts; CREATE INDEX ON keyed (a);
     CREATE TABLE indexed AS TABLE lines; CREATE INDEX narrow ON indexed (shop)"""
 
@@ -187,3 +189,19 @@ def test_a_clone_builds_the_merge_of_twins_that_it_chose(client, monkeypatch, wi
     found = tune_indexes(client, sums("cd"), max_width=width, verify_db="clone")
     assert shapes(found) == [f"lines (shop) INCLUDE ({columns})" for columns in included]
     print_advice(found)
+
+
+def test_a_clone_merges_its_own_merge_again(client, monkeypatch):
+    monkeypatch.setattr("unseat.sql.indexes.rounds.Exploration.merges", lambda *_: {})
+    monkeypatch.setattr("unseat.sql.indexes.rounds.new_merges", lambda *_: [])
+    found = tune_indexes(client, sums("cde"), verify_db="clone")
+    assert shapes(found) == ["lines (shop) INCLUDE (c, d, e)"]
+
+
+def test_a_clones_own_merge_is_warned_of_like_any_index(client):
+    low = "FROM goods WHERE shop = 5 AND stock < minimum"
+    texts = [f"SELECT sum(price) {low}", f"SELECT * {low} ORDER BY lower(title) LIMIT 10"]
+    queries = [Query(text, text, 100) for text in texts]
+    [index] = tune_indexes(client, queries, verify_db="clone").details
+    assert "lower" in index.statement and "price" in index.statement
+    assert any("2,700 bytes" in warning for warning in index.warnings)
