@@ -10,6 +10,9 @@ import pytest
 
 from support.servers import PostgresServer
 from support.targets import run, shapes
+from unseat import Score
+from unseat.core.ranking.rule import Rule
+from unseat.core.ranking.value_axis import known_axis
 from unseat.sql import Query, read_workload, tune_indexes, verify_indexes
 from unseat.sql.indexes.output import print_advice
 
@@ -215,6 +218,15 @@ def test_rows_that_updates_move_into_a_partial_index_are_not_taken_to_be_all_vis
         buffers(Query("requeue", "UPDATE jobs SET state = 'pending' WHERE id = 5"))
         == 50 + buffers()
     )
+
+
+def test_the_value_of_a_built_set_is_named_as_its_cost(client):
+    problem = {"target": "clone", "workload": [asdict(Query("q", "SELECT * FROM o WHERE c = 5"))]}
+    study = client.study("named", "postgres-verify", problem)
+    [(_, score)] = study.submit([["CREATE INDEX ON o (c)"]]).wait().scored()
+    assert known_axis(Rule(), "postgres-verify", [score]).name == "cost"
+    sized = Score(score.value, metrics={"size_bytes": score.metrics["size_bytes"]})
+    assert known_axis(Rule(), "postgres-verify", [sized]).name == "value"
 
 
 def test_a_tight_budget_buys_brin_for_a_range_on_a_table_in_that_order(client, url):

@@ -33,8 +33,8 @@ SCHEMA = """
     CREATE INDEX ON living (n, id);
     CREATE TABLE stays AS SELECT int4range(n, n + 2) AS during, pad FROM accounts;
     ALTER TABLE stays ADD UNIQUE (during);
-    CREATE TABLE goods AS SELECT g % 19 AS shop, g * 31 % 100 AS stock, 10 AS minimum, g AS price,
-           md5(g::text) AS title, repeat('p', 200) AS pad FROM generate_series(1, 40000) g;
+    CREATE TABLE goods AS SELECT g % 39 AS shop, g * 31 % 100 AS stock, 10 AS minimum, g AS price,
+           'n' || g AS title, repeat('p', 200) AS pad FROM generate_series(1, 40000) g;
     CREATE TABLE keyed AS TABLE posts; CREATE INDEX ON keyed (a);
     CREATE TABLE indexed AS TABLE lines; CREATE INDEX narrow ON indexed (shop)"""
 
