@@ -22,6 +22,13 @@ SCHEMA = """
     CREATE TABLE jobs AS SELECT g % 499 AS owner, repeat('p', 100) AS pad,
            CASE WHEN g % 10 < 6 THEN 'done' WHEN g % 10 < 9 THEN 'void' ELSE 'new' END AS state
     FROM generate_series(1, 30000) g;
+    CREATE TABLE faults AS SELECT CASE WHEN g % 7 = 0 THEN g / 7 % 100 ELSE 0 END AS code,
+           g * 7919 % 40009 AS due, repeat('p', 150) AS pad FROM generate_series(1, 40000) g;
+    CREATE TABLE events (org int, LIKE faults) PARTITION BY LIST (org);
+    CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1);
+    CREATE TABLE events_2 PARTITION OF events FOR VALUES IN (2);
+    INSERT INTO events SELECT 1, * FROM faults;
+    INSERT INTO events SELECT 2, due % 100, due, pad FROM faults LIMIT 30000;
     CREATE DOMAIN ticket AS uuid; CREATE DOMAIN amount AS int;
     CREATE DOMAIN short AS varchar(40); CREATE DOMAIN label AS short;
     CREATE DOMAIN document AS jsonb; CREATE DOMAIN tags AS text[]; CREATE EXTENSION ltree;
@@ -247,3 +254,11 @@ def test_the_room_of_a_doubtful_index_goes_to_another(client):
     other = Query("other", "SELECT * FROM archive WHERE sent = 7", 4)
     found = tune_indexes(client, [*small_gain(1000), other], budget="1MB", verify_db="clone")
     assert shapes(found) == ["archive (sent)"]
+
+
+@pytest.mark.parametrize(
+    ("table", "where"), [("faults", "code IN (5, 6, 7)"), ("events", "org = 2 AND code = 0")]
+)
+def test_a_skewed_column_leads_where_few_rows_pass_its_test(client, table, where):
+    query = Query("q", f"SELECT * FROM {table} WHERE {where} AND due BETWEEN 1000 AND 5000", 100)
+    assert shapes(tune_indexes(client, query)) == [f"{table} (code, due)"]

@@ -86,6 +86,7 @@ def tune_indexes(
             "partial_forms": rounds.partial_forms,
             "max_width": max_width,
             "choose": True,
+            "derive": sets is None,
         }
         writes = (write for b in found.planned.baselines.values() for write in b["writes"])
         more = {

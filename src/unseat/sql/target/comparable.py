@@ -16,7 +16,8 @@ from pglast.visitors import Visitor
 
 from unseat.sql.target.conditions import conjuncts, constant_text, without_casts
 
-_NEEDS_NO_QUOTES = re.compile(r"(?!null$)[\w.-]+", re.IGNORECASE)
+#: A value that needs no quotes, and means the same as any type, unlike 0.1 as a `real`.
+_PLAIN = re.compile(r"(?!null$)[a-z_][\w.-]*|-?\d{1,7}", re.IGNORECASE)
 
 
 def comparable(expression: Any) -> str:
@@ -31,7 +32,8 @@ def comparable_terms(*conditions: str) -> tuple[str, ...]:
 
 class _Simplified(Visitor):
     def visit_FuncCall(self, ancestors: Any, call: Any) -> None:
-        if call.funcname[0].sval == "pg_catalog":
+        # pglast prints SIMILAR TO from the full name.
+        if call.funcname[0].sval == "pg_catalog" and call.funcname[-1].sval != "similar_to_escape":
             call.funcname = call.funcname[1:]
         call.funcformat = enums.CoercionForm.COERCE_EXPLICIT_CALL
         call.args = call.args and tuple(map(_without_cast_to_text, call.args))
@@ -58,9 +60,10 @@ def _without_cast_to_text(node: Any) -> Any:
 
 def _as_a_literal(array: Any) -> Any:
     """`ARRAY['a', 'b']` as `'{a,b}'`, or None."""
-    if not isinstance(array, ast.A_ArrayExpr):
-        return array if isinstance(array, ast.A_Const) else None
-    values = [constant_text(element) or "" for element in array.elements or ()]
-    if not all(map(_NEEDS_NO_QUOTES.fullmatch, values)):
+    if isinstance(array, ast.A_ArrayExpr):
+        values = [constant_text(element) or "" for element in array.elements or ()]
+    else:
+        values = (constant_text(array) or "")[1:-1].split(",")
+    if not all(map(_PLAIN.fullmatch, values)):
         return None
     return ast.A_Const(isnull=False, val=ast.String(sval=f"{{{','.join(values)}}}"))

@@ -45,4 +45,4 @@ def _read(test: str) -> tuple[str, str, str | None]:
         sign, value = node.name[-1].sval, constant_text(node.rexpr)  # type: ignore[index]
         subject = node.lexpr if sign in ("=", "<>") and value is not None else None
     is_a_column = isinstance(without_casts(subject), ast.ColumnRef)
-    return column_names(subject)[0] if is_a_column else "", sign, value
+    return "".join(column_names(subject)) if is_a_column else "", sign, value

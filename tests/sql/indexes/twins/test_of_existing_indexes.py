@@ -13,6 +13,8 @@ SCHEMA = """
     CREATE TABLE whole AS TABLE posts; CREATE INDEX ON whole (account);
     CREATE TABLE kept AS TABLE posts; CREATE INDEX ON kept (account) WHERE is_deleted = false;
     CREATE TABLE live AS TABLE posts; CREATE INDEX ON live (account) WHERE active = true;
+    CREATE TABLE either AS TABLE posts;
+    CREATE INDEX ON either (account) WHERE active; CREATE UNIQUE INDEX ON either (id) WHERE active;
     CREATE TABLE dated AS TABLE posts;
     CREATE INDEX ON dated (((sent AT TIME ZONE 'UTC')::date));
     CREATE TABLE members AS SELECT g % 200 AS account, g * 7919 % 9973 AS member,
@@ -20,6 +22,10 @@ SCHEMA = """
     ALTER TABLE members ADD UNIQUE (account, member);
     CREATE TABLE rows AS SELECT g * 7919 % 20011 AS id, g AS n, NULL::date AS gone,
            NULL::date AS hidden, repeat('p', 200) AS pad FROM generate_series(1, 20000) g;
+    DO $$ BEGIN FOR n IN 0..3 LOOP
+        EXECUTE format('CREATE TABLE copy_%s AS SELECT n, id %% 9973 AS k, gone, pad FROM rows;
+                        CREATE INDEX ON copy_%1$s (k) WHERE gone IS NULL', n);
+    END LOOP; END $$;
     CREATE TABLE twice AS TABLE rows;
     CREATE UNIQUE INDEX ON twice (id) WHERE gone IS NULL;
     CREATE UNIQUE INDEX ON twice (id) WHERE hidden IS NULL;
@@ -59,6 +65,32 @@ def test_a_flag_that_most_rows_pass_is_no_reason_for_another_index(client, table
 def test_one_that_few_pass_is(client, table):
     [index] = shapes(tune_indexes(client, with_inserts(table, "account < 500 AND is_deleted")))
     assert "is_deleted" in index
+
+
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+def test_a_partial_index_does_not_stand_for_rows_that_it_lacks(client, verify_db):
+    found = tune_indexes(
+        client, with_inserts("either", "account = 5 OR id = 5"), verify_db=verify_db
+    )
+    keys = [index.removesuffix(" WHERE account IS NOT NULL") for index in shapes(found)]
+    assert keys == ["either (account)", "either (id)"]
+
+
+@pytest.mark.parametrize("kind", ["", "UNIQUE"])
+def test_a_clone_leaves_a_users_own_index_as_it_is(client, kind):
+    own = f"CREATE {kind} INDEX ON posts (id, account)"
+    found = tune_indexes(
+        client, with_inserts("posts", "id = 5"), candidates=[[own]], verify_db="clone"
+    )
+    assert shapes(found) == ["posts (id, account)"]
+
+
+def test_a_clone_keeps_no_needless_column_where_a_query_has_many_tables(client):
+    tables = [f"copy_{n}" for n in range(4)]
+    union = " UNION ALL ".join(f"SELECT * FROM {table} WHERE k = 5" for table in tables)
+    writes = [Query(table, f"INSERT INTO {table} VALUES (-1, 1)", 50) for table in tables]
+    found = tune_indexes(client, [Query("q", union, 5000), *writes], verify_db="clone")
+    assert shapes(found) == [f"{table} (k)" for table in tables]
 
 
 def test_a_table_without_an_index_gets_one_that_does_not_start_with_the_flag(client):

@@ -12,7 +12,8 @@ SCHEMA = """
     CREATE TABLE t AS SELECT CASE WHEN g % 10 > 0 THEN g % 10 = 1 END AS flag,
            CASE WHEN g % 10 < 7 THEN 'done' WHEN g % 10 = 7 THEN 'a,b' ELSE 'a' END AS state,
            CASE WHEN g % 10 < 9 THEN 0.00 ELSE 1 END AS amount,
-           CASE WHEN g % 10 = 0 THEN g END AS gone FROM generate_series(1, 1000) g"""
+           CASE WHEN g % 10 = 0 THEN g END AS gone, (g % 10 / 10.0)::real AS share
+    FROM generate_series(1, 1000) g"""
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,10 @@ def url(postgres):
         ("state = ANY (ARRAY['done'::text, 'a'::text])", "state = ANY ('{done,a}'::text[])", True),
         ("state = ANY (ARRAY['a,b'])", "state = ANY ('{a,b}')", False),
         ("state <> ALL (ARRAY['a', 'null'])", "state <> ALL ('{a,null}')", False),
+        ("gone = ANY (ARRAY[10, 20])", "gone = ANY ('{10,20}'::integer[])", True),
+        ("share = ANY (ARRAY[0.1::real])", "share = ANY (ARRAY[0.1::float8])", False),
+        ("share = ANY ('{0.1}'::real[])", "share = ANY ('{0.1}'::float8[])", False),
+        ("state SIMILAR TO 'a%'", "state SIMILAR TO 'd%'", False),
         ("pg_catalog.btrim(state, 'a'::text) = ''", "btrim(state, 'a') = ''", True),
     ],
 )
@@ -57,6 +62,7 @@ def test_two_spellings_are_the_same_only_if_each_row_agrees(url, one, other, is_
         ("amount <> 0", 0),
         ("upper(state) = 'done'", 0),
         ("NOT (gone IS NULL)", 0),
+        ("t.* IS NOT NULL", 0),
     ],
 )
 def test_at_least_that_share_of_the_rows_passes(url, aim_at, test, least):

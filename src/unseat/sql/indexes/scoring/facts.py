@@ -55,6 +55,9 @@ class IndexFacts:
     twins: list[str] = field(default_factory=list)
     #: An existing index with the same first key, or with its first keys in another order.
     overlaps: str | None = None
+    #: Such indexes that leave out a few of its rows, with their predicates. One counts as
+    #: `overlaps` only for a workload that does not ask for those rows.
+    nearly_overlaps: dict[str, str] = field(default_factory=dict)
     #: The columns and expressions that may be too long for an entry, and those that may fail.
     #: Included text of no fixed length counts as long, as no search needs it there.
     long_columns: list[str] = field(default_factory=list)

@@ -69,7 +69,8 @@ def usage_of(
         return usage
     patterns = _Patterns(table, constants, catalog)
     usage["keys"] = sorted({key for scan in scans for key in patterns.keys(scan)})
-    usage["skewed"] = sorted(patterns.skewed.intersection(usage["keys"]))
+    in_ranges = {key.sql for s in scans for f in (s.filter, *s.filter.arms) for key in f.ranges}
+    usage["skewed"] = sorted(patterns.skewed.intersection(usage["keys"]) - in_ranges)
     if len(columns) <= _MOST_COVERED:
         usage["payload"] = sorted({*patterns.storable(columns)} - {*usage["keys"]})
     lasting = _shared(by_plan)
@@ -111,9 +112,12 @@ class _Patterns:
     def __init__(self, table: Table, constants: Constants, catalog: TableCatalog) -> None:
         self._table, self._constants = table, constants
         self._columns, self._long = catalog.columns(table), catalog.long_columns(table)
-        self._pages = sum(leaf.pages for leaf in catalog.leaves(table))
+        leaves = catalog.leaves(table)
+        self._pages = sum(leaf.pages for leaf in leaves)
         self.guesses: set[str] = set()
-        self.skewed = {qualified(n) for n, c in self._columns.items() if c.top_share >= _SKEWED}
+        # The statistics are one partition's, and a query may read only another.
+        known = self._columns if len(leaves) == 1 else {}
+        self.skewed = {qualified(name) for name, c in known.items() if c.top_share >= _SKEWED}
 
     def is_fixed(self, predicate: IndexPredicate) -> bool:
         column = self._columns.get(predicate.column)
@@ -217,7 +221,8 @@ class _Patterns:
         return {
             test.key.sql
             for test in conditions.predicates
-            if test.is_equality and self._constants.guessed.isdisjoint(test.values)
+            if test.is_equality and test.key.sql in self.skewed
+            if self._constants.guessed.isdisjoint(test.values)
             if least_passing(test.sql, self._columns) >= _SKEWED
         }
 

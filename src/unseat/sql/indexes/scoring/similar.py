@@ -11,7 +11,7 @@ _INVERTED = ("gin", "gist")
 
 
 def similar_indexes(index: ParsedIndex, table: Table, catalog: TableCatalog) -> dict[str, Any]:
-    """Its facts `repeats`, `narrows`, `widens`, `twins` and `overlaps`, where they apply."""
+    """Its facts `repeats`, `narrows`, `widens`, `twins` and its overlaps, where they apply."""
     columns, leaves = catalog.columns(table), catalog.leaves(table)
     # Partitions may each have an index that their parent lacks.
     filled = [_compare(index, leaf, columns) for leaf in leaves if leaf.pages or leaf is leaves[0]]
@@ -31,8 +31,11 @@ def _compare(index: ParsedIndex, table: Table, columns: Mapping[str, Column]) ->
     for name, existing in table.indexes.items():
         if index.method in _INVERTED and existing.method not in _INVERTED:
             continue  # it answers other operators
-        if _overlaps(index, existing, columns):
-            found["overlaps"] = name
+        if _starts_alike(index, existing, columns):
+            if index.method in _INVERTED or {*existing.tests} <= {*index.tests}:
+                found["overlaps"] = name
+            elif not is_sparse(existing, columns):
+                found.setdefault("nearly_overlaps", {})[name] = existing.predicate
         if index.is_covered_by(existing):
             is_prefix = existing.is_unique and len(index.keys) < len(existing.keys)
             found["narrows" if is_prefix else "repeats"] = name
@@ -45,12 +48,10 @@ def _compare(index: ParsedIndex, table: Table, columns: Mapping[str, Column]) ->
     return found
 
 
-def _overlaps(index: ParsedIndex, existing: ParsedIndex, columns: Mapping[str, Column]) -> bool:
+def _starts_alike(index: ParsedIndex, existing: ParsedIndex, columns: Mapping[str, Column]) -> bool:
     ours, theirs = ([key for key, *_ in one.keys] for one in (index, existing))
-    if index.method in _INVERTED and ours[0] == theirs[0]:
-        return True
-    if not {*existing.tests} <= {*index.tests} and is_sparse(existing, columns):
-        return False
+    if index.method in _INVERTED:
+        return bool(ours[0] == theirs[0])
     # A leading column with one value in every row does not set it apart.
     uniform = {name for name, c in columns.items() if c.distinct == 1 and not c.null_share}
     leads = [index.keys[0], *[key for key in index.keys if key[0] not in uniform][:1]]

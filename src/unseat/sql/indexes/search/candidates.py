@@ -46,7 +46,7 @@ class Usage(TypedDict):
     #: other columns that it reads. Both leave out what could be too long for a btree.
     keys: list[str]
     payload: list[str]
-    #: The keys that have one value in nearly all rows.
+    #: The keys that have one value in nearly all rows, unless it asks for a range or a list.
     skewed: list[str]
     #: The indexes that suit the form of its conditions, each an IndexCandidate.
     patterns: list[Any]

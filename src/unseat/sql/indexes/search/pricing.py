@@ -94,7 +94,9 @@ class Pricing:
         facts = self.costs.facts[index]
         if facts.narrows or facts.is_sparse or not facts.twins:
             return bool(facts.narrows)
-        served = (self.costs.baselines[query] for query, _ in self.costs.alone.get(index, ()))
+        if not self.costs.alone.get(index):  # as for one arm of an OR
+            return any(self.costs.is_always_tested(predicate, index) for predicate in facts.twins)
+        served = (self.costs.baselines[query] for query, _ in self.costs.alone[index])
         tested = (comparable_terms(*b["tables"][facts.table]["predicates"]) for b in served)
         needed = [{*comparable_terms(predicate)} for predicate in facts.twins]
         return all(any(tests.issubset(found) for tests in needed) for found in tested)

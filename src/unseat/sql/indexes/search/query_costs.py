@@ -11,6 +11,7 @@ from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import IndexCandidate
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.write_costs import WriteCosts
+from unseat.sql.target.comparable import comparable_terms
 
 Probe = tuple[str, IndexSet]
 Ask = Callable[[list[Probe]], Sequence[Outcome]]
@@ -62,6 +63,21 @@ class QueryCosts:
             tables = baseline["tables"]
             near = (name for table in tables for name in by_table[table])
             self._affecting[query].update(name for name in near if facts[name].can_affect(tables))
+        for name, entry in facts.items():
+            for existing, predicate in entry.nearly_overlaps.items():
+                if not entry.overlaps and self.is_always_tested(predicate, name):
+                    entry.overlaps = existing
+
+    def is_always_tested(self, predicate: str, index: str) -> bool:
+        """Whether each query that searches by the index's first key has that test too."""
+        facts, tests = self.facts[index], {*comparable_terms(predicate)}
+        usages = (baseline["tables"].get(facts.table) for baseline in self.baselines.values())
+        return all(
+            tests.issubset(comparable_terms(*usage["predicates"]))
+            for usage in filter(None, usages)
+            if facts.first_key in usage["keys"]
+            or (facts.has_expression and {*facts.columns} <= {*usage["columns"]})
+        )
 
     def probe(self, probes: Iterable[Probe]) -> None:
         """Ask, in one round, about those of the probes that are new."""

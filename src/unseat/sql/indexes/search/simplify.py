@@ -149,15 +149,13 @@ class Simplifier:
         return self._budget is None or sum(facts[index].size for index in chosen) <= self._budget
 
     def _replacements(self, index: str, users: list[str]) -> set[str]:
-        """Others that its queries' plans have used. Unless they are measured, only prefixes."""
+        """Prefixes that its queries' plans have used. Once measured, any that is either."""
         costs = self._costs
         used = {other for query in users for other in costs.used_by_some_plan(query)}
-        return {
-            other
-            for other in used
-            if costs.facts[other].table == costs.facts[index].table
-            and (self._pricing.is_measured or parsed(other).is_covered_by(parsed(index)))
-        }
+        tried = used.union(*(costs.candidates[query] for query in users))
+        near = {other for other in tried if costs.facts[other].table == costs.facts[index].table}
+        prefixes = {other for other in near if parsed(other).is_covered_by(parsed(index))}
+        return prefixes | (near & used) if self._pricing.is_measured else prefixes & used
 
     def _harms_no_other(self, before: IndexSet, after: IndexSet, own: list[str]) -> bool:
         others = [query for query in self._costs.baselines if query not in own]

@@ -35,10 +35,10 @@ class MeasuredChoice:
         problem: VerifyProblem,
         baselines: Mapping[str, Baseline],
         facts: Mapping[str, IndexFacts],
-        look_up: Callable[[list[str]], Mapping[str, IndexFacts]],
+        look_up: Callable[[list[str]], Mapping[str, IndexFacts]] | None,
         max_width: int | None,
     ) -> None:
-        """`look_up` gives the facts of merges and shorter forms of the indexes that it chooses."""
+        """With `look_up`, it also tries merges and shorter forms of the indexes that it chooses."""
         self._look_up, self._max_width = look_up, max_width
         self._session, self._problem = session, problem
         self._built = (OnClone if problem.run_writes else InUse)(session)
@@ -96,7 +96,9 @@ class MeasuredChoice:
 
     def _unbuilt(self, indexes: Iterable[str]) -> dict[str, IndexFacts]:
         """Those that are worth a build. None is, where writers wait for each."""
-        new = [index for index in indexes if index not in self._facts and not self._built.rebuilds]
+        if self._look_up is None or self._built.rebuilds:
+            return {}
+        new = [index for index in indexes if index not in self._facts]
         return {i: f for i, f in self._look_up(new).items() if not (f.hazard or f.repeats)}
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:

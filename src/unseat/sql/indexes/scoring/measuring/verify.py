@@ -55,7 +55,7 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
     choice is made here because the indexes last only as long as this transaction. `"reserves"`
     has more indexes by query, which are built only for the queries that remain costly.
     `"partial_forms"` maps others to their originals, and they are built if they spare writes.
-    On a clone, two twins may be merged into an index of up to `"max_width"` columns.
+    With `"derive"`, a clone may shorten an index, or merge two into up to `"max_width"` columns.
     """
     problem = VerifyProblem.of(problem)
     choice = candidate if isinstance(candidate, dict) and candidate.get("choose") else {}
@@ -76,7 +76,7 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             baselines = _baselines(session, catalog, problem, every)
         facts |= _lighter(originals, known, problem, baselines)
         with transaction(problem.target, problem.statement_timeout, writable=True) as session:
-            derive = partial(look_up, catalog=catalog.on(session))
+            derive = partial(look_up, catalog=catalog.on(session)) if choice.get("derive") else None
             trial = MeasuredChoice(
                 session, problem, baselines, facts, derive, choice.get("max_width")
             )
