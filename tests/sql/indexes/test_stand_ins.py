@@ -114,6 +114,15 @@ def test_a_cte_may_have_the_name_of_the_written_table(client):
     assert {"queue (due) WHERE NOT is_done", "queue (is_done, due)"} & {*advised(client, sql)}
 
 
+def test_a_limit_does_not_cut_short_the_sort_of_locked_rows(client):
+    sql = "SELECT * FROM queue ORDER BY due, id LIMIT 1"
+    workload = [{"name": "free", "sql": sql}, {"name": "locked", "sql": f"{sql} FOR UPDATE"}]
+    study = client.study("ties", "postgres-verify", {"target": "clone", "workload": workload})
+    [(_, score)] = study.submit([["CREATE INDEX ON queue (due)"]]).wait().scored()
+    buffers = {name: f["after"]["buffers"] for name, f in score.metrics["by_query"].items()}
+    assert buffers["free"] < 10 and buffers["locked"] == buffers["free"] + 30
+
+
 def test_a_queue_keeps_its_partial_index(client):
     sql = "SELECT id FROM queue WHERE NOT is_done ORDER BY due LIMIT 1 FOR UPDATE SKIP LOCKED"
     assert advised(client, sql) == ["queue (due) WHERE NOT is_done"]

@@ -198,6 +198,9 @@ class TableCatalog:
         leaves = self.leaves(table)
         return is_tiny(sum(leaf.pages for leaf in leaves), leaves[0].rows)
 
+    def with_ctid(self, names: Iterable[str]) -> frozenset[str]:
+        return frozenset(name for name in names if (table := self.find(name)) and table.has_ctid)
+
     def columns(self, table: Table) -> dict[str, Column]:
         if table.oid not in self._columns:
             leaf = self.leaves(table)[0]

@@ -26,7 +26,7 @@ _PROCESS = re.compile(r"\[(\d+)")
 _DATABASE = re.compile(r"\b(?:db|database)=([^,\s]+)|\w@([^\s:,]+)")
 _MESSAGE = re.compile(
     r"(?:duration: (?P<ms>[\d.]+) ms\s*)?"
-    r"(?:(?:statement|execute (?!fetch from )[^:\n]*): (?P<sql>.*))?",
+    r"(?:(?:statement|execute (?!fetch from )(?P<name>[^:\n]*)): (?P<sql>.*))?",
     re.DOTALL,
 )
 _PARAMETER = re.compile(r"\$(\d+) = (NULL|'[^']*(?:''[^']*)*')")
@@ -68,7 +68,9 @@ def read_log(path: Path, database: Callable[[], str | None]) -> Iterator[Call]:
         milliseconds = float(found["ms"]) if found["ms"] else None
         if earlier := untimed.pop(record.process, None):
             yield earlier._replace(milliseconds=None if found["sql"] else milliseconds)
-        calls = list(_calls(f"{path.name}:{record.line}", found["sql"] or "", record.detail))
+        is_named = not (found["name"] or "<unnamed>").startswith("<unnamed>")
+        place = f"{path.name}:{record.line}"
+        calls = list(_calls(place, found["sql"] or "", record.detail, is_named))
         if len(calls) == 1 and milliseconds is None:
             untimed[record.process] = calls[0]
         else:
@@ -77,17 +79,17 @@ def read_log(path: Path, database: Callable[[], str | None]) -> Iterator[Call]:
     yield from untimed.values()
 
 
-def _calls(place: str, text: str, detail: str) -> Iterator[Call]:
+def _calls(place: str, text: str, detail: str, is_named: bool) -> Iterator[Call]:
     if detail.startswith("prepare: ") and (executed := executed_with(text)):
         prepared = _split(detail.removeprefix("prepare: "))
         for body in (prepared_body(sql, executed[0]) for sql in prepared):
             if body not in prepared and is_users(body):
-                yield Call(place, body, dict(enumerate(executed[1], 1)))
+                yield Call(place, body, dict(enumerate(executed[1], 1)), is_prepared=True)
         return
     parameters = {int(number): literal for number, literal in _PARAMETER.findall(detail)}
     for sql in _split(text):
         if is_users(sql, within=text) and prepared_body(sql) == sql:
-            yield Call(place, sql, parameters)
+            yield Call(place, sql, parameters, is_prepared=is_named)
 
 
 def _split(text: str) -> list[str]:

@@ -145,6 +145,7 @@ def _merge(first: Query, second: Query) -> Query:
         mean(first.milliseconds, second.milliseconds),
         mean(first.rows, second.rows),
         mean(first.buffers, second.buffers),
+        max(first, second, key=lambda query: query.calls).prepared,
     )
 
 

@@ -21,3 +21,5 @@ class Query:
     milliseconds: float | None = field(default=None, compare=False)
     rows: float | None = field(default=None, compare=False)
     buffers: float | None = field(default=None, compare=False)
+    #: The numbers of the `$n` that a driver binds, if a log shows it as a prepared statement.
+    prepared: tuple[int, ...] = field(default=(), compare=False)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import NamedTuple
 
 from pglast import parser
@@ -26,6 +28,8 @@ class Call(NamedTuple):
     #: The literals that were bound to its `$n`, by number.
     parameters: Mapping[int, str] = {}
     milliseconds: float | None = None
+    #: Whether it ran a named statement, whose plan the server may keep.
+    is_prepared: bool = False
 
 
 @dataclass
@@ -73,9 +77,10 @@ class CallLog:
         shape = _shape(body)
         if shape is None or shape.key not in self._by_shape or not parameter_count(body):
             return query
-        found = (_values(body, shape, call) for call in self._by_shape[shape.key].kept)
+        kept = self._by_shape[shape.key].kept
+        found = (_values(body, shape, call) for call in kept)
         samples = (*query.samples, *(values for values in found if values))
-        return replace(query, samples=samples[:KEPT])
+        return replace(query, samples=samples[:KEPT], prepared=_prepared(body, shape, kept))
 
 
 def _shape(sql: str) -> Shape | None:
@@ -83,6 +88,17 @@ def _shape(sql: str) -> Shape | None:
         return shape_of(sql)
     except parser.ParseError:
         return None
+
+
+def _prepared(sql: str, shape: Shape, calls: Sequence[Call]) -> tuple[int, ...]:
+    """The `$n` that are parameters of one prepared statement, if most of the calls ran it."""
+    for text, count in Counter(call.sql for call in calls if call.is_prepared).most_common(1):
+        if 2 * count > len(calls):
+            groups = zip(shape.groups, shape_of(text).groups, strict=True)
+            pairs = (pair for ours, sent in groups for pair in zip(ours, cycle(sent)))
+            bound = {own.number for own, sent in pairs if own.number and sent.number}
+            return tuple(sorted(bound - open_lists(sql)))
+    return ()
 
 
 def _with_parameters(calls: Sequence[Call]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from unseat.sql.indexes.scoring.first_tables import later_tables
 from unseat.sql.indexes.scoring.patterns import Constants, usage_of
@@ -45,6 +45,8 @@ class Baseline(TypedDict, total=False):
     #: SELECT, with how often a mean call runs it.
     selects: list[tuple[str, float]]
     triggers: list[tuple[str, float]]
+    #: Only where it is measured: each of `selects` as a PreparedCall, if a driver prepares it.
+    prepared: dict[str, Any]
     cost: float
     #: What a mean call returned, if the server recorded it.
     rows: float | None
@@ -75,8 +77,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     """With up to `count` sets of values. It may roll the session back."""
     try:
         values = values_for(session, query, count)
-        visited = plannable(query.sql).visited
-        tables = frozenset(name for name in visited if (t := catalog.find(name)) and t.has_ctid)
+        tables = catalog.with_ctid(plannable(query.sql).visited)
         calls, plans = _plannable_calls(session, tables, query, values)
         if len(query.samples) > count:
             if all(plan["Total Cost"] < _LOOK_UP_COST for plan in plans.values()):

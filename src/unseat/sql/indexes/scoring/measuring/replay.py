@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome, full_scans
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.measuring.built import BuiltIndexes
+from unseat.sql.indexes.scoring.measuring.generic_plans import PreparedCall, kept_plans
 from unseat.sql.indexes.search.query_costs import Probe
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.write_costs import work_of
 from unseat.sql.target.conditions import column_names, conjuncts
-from unseat.sql.target.plans import Node, execute, explain, index_names, nodes
+from unseat.sql.target.plans import VISITS_THE_ROW, Node, execute, explain, index_names, nodes
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
 
@@ -26,6 +27,8 @@ _MILLISECONDS_PER_STATEMENT = 3000
 _MOST_SLOWDOWN = 10
 _REPEATED_UNDER_MILLISECONDS = (500, 20)
 _MOST_DOUBT = 0.25
+#: An incremental sort reads at least so many rows, unless a LIMIT is right above it.
+_SORTED_AT_ONCE = 32
 _PLAN_FIELDS = ("Node Type", "Relation Name", "Index Name", "Join Type", "Strategy")
 
 
@@ -84,14 +87,20 @@ class Replay:
 
     def _measure(self, query: str, chosen: Collection[str]) -> tuple[Figures, Outcome]:
         self._built.show(chosen, self._baselines[query]["tables"])
+        custom = [(s, weight, explain(self._session, s)) for s, weight in self._selects[query]]
+        prepared = {} if query in self.not_run else self._baselines[query]["prepared"]
+        calls = {select: prepared[select] for select, _, _ in custom if select in prepared}
+        generic = kept_plans(self._session, calls, custom)
         plans, totals = [], [0.0] * len(Figures._fields)
-        for select, weight in self._selects[query]:
-            plans.append(plan := explain(self._session, select))
-            cost = plan["Total Cost"]
+        for select, weight, own in custom:
+            plans.append(plan := generic.get(select, own))
+            cost = own["Total Cost"]
             if query in self.not_run:
                 figures = Figures(cost, 0, 0, cost / _COST_PER_BUFFER)
             else:
-                buffers, milliseconds = self._run(select, plan)
+                buffers, milliseconds = self._run(
+                    select, plan, calls[select] if select in generic else None
+                )
                 figures = Figures(cost, buffers, milliseconds, work_of(buffers, milliseconds))
             totals = [total + weight * one for total, one in zip(totals, figures, strict=True)]
         owners = self._built.owners
@@ -136,8 +145,10 @@ class Replay:
         total = sum(weight for _, weight in kept)
         return [(select, weight / total) for select, weight in kept] + baseline["triggers"]
 
-    def _run(self, select: str, plan: Node) -> tuple[float, float]:
-        """Buffers and milliseconds."""
+    def _run(
+        self, select: str, plan: Node, call: PreparedCall | None = None
+    ) -> tuple[float, float]:
+        """Buffers and milliseconds. With a `call`, the plan is its generic one."""
         key = select, str([[node.get(field) for field in _PLAN_FIELDS] for node in nodes(plan)])
         if key not in self._runs:
             if select not in self._first:
@@ -146,8 +157,9 @@ class Replay:
                 buffers, milliseconds = self._first[select]
                 limit = min(self._longest, 2000 + _MOST_SLOWDOWN * milliseconds)
                 self._runs[key] = _MOST_SLOWDOWN * buffers, limit
-                with suppress(Rejected, OutOfTime):
-                    self._runs[key] = self._time(select, limit)
+                statement = call.generic(self._session) if call else nullcontext(select)
+                with suppress(Rejected, OutOfTime), statement as sql:
+                    self._runs[key] = self._time(sql, limit)
         return self._runs[key]
 
     def _time(self, select: str, limit: float) -> tuple[float, float]:
@@ -160,7 +172,7 @@ class Replay:
                 if 1 < min(times) < slowest:
                     run = execute(self._session, select)
                     times.append(run.milliseconds - run.planning)
-        return run.buffers + self._hidden_fetches(run.plan), min(times)
+        return run.buffers + self._hidden_fetches(run.plan) + _unsorted_rows(run.plan), min(times)
 
     def _hidden_fetches(self, plan: Node) -> float:
         """The table's pages that index-only scans are spared only while nothing is being written.
@@ -185,3 +197,14 @@ class Replay:
         tested = set(column_names(tuple(conjuncts(facts.predicate))))
         writes = (write for baseline in self._baselines.values() for write in baseline["writes"])
         return any(w["table"] == facts.table and tested & w["columns"].keys() for w in writes)
+
+
+def _unsorted_rows(plan: Node) -> float:
+    """The rows that a LIMIT spares an incremental sort only because FOR UPDATE was taken out."""
+    below = (n["Plans"][-1] for n in nodes(plan) if n["Node Type"] == "Limit")
+    sources = (sort["Plans"][-1] for sort in below if sort["Node Type"] == "Incremental Sort")
+    return sum(
+        max(0, min(_SORTED_AT_ONCE, rows["Plan Rows"]) - rows["Actual Rows"]) * rows["Actual Loops"]
+        for rows in sources
+        if any(VISITS_THE_ROW in scan.get("Filter", "") for scan in nodes(rows))
+    )

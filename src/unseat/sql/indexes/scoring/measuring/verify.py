@@ -15,6 +15,7 @@ from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.baseline import Baseline, describe
 from unseat.sql.indexes.scoring.facts import IndexFacts, look_up
 from unseat.sql.indexes.scoring.inventory import running_database
+from unseat.sql.indexes.scoring.measuring.generic_plans import prepared_calls
 from unseat.sql.indexes.scoring.measuring.measured_choice import MeasuredChoice
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused
 from unseat.sql.indexes.scoring.measuring.written_rows import passing_shares
@@ -105,6 +106,9 @@ def _baselines(
         baseline = baselines[query.name]
         if "skipped" in baseline:  # it counts as no work, and is listed
             baseline.update({"tables": {}, "writes": []})
+        else:
+            selects = [select for select, _ in baseline["selects"]]
+            baseline["prepared"] = prepared_calls(session, catalog, query, selects)
         for write in baseline["writes"]:
             write["hot_share"] = problem.hot_shares.get(write["table"], write["hot_share"])
         if baseline["writes"] and predicates:
