@@ -132,9 +132,10 @@ class TargetSession:
             raise OutOfTime from None
 
     @contextmanager
-    def prepared(self, name: str, query: str) -> Iterator[None]:
+    def prepared(self, name: str, query: str, types: Sequence[str] = ()) -> Iterator[None]:
         deallocate = f"DEALLOCATE {name}"
-        self.run(f"PREPARE {name} AS {query}")
+        declared = f" ({', '.join(types)})" if types else ""
+        self.run(f"PREPARE {name}{declared} AS {query}")
         self.cleanup.add(deallocate)
         try:
             yield

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,10 @@ _MESSAGE = re.compile(
 )
 _PARAMETER = re.compile(r"\$(\d+) = (NULL|'[^']*(?:''[^']*)*')")
 _CSV_COLUMNS = 15
+_DEALLOCATE = re.compile(r'deallocate\s+(?:prepare\s+)?"?(\w+)', re.IGNORECASE)
+#: The server plans so many calls of a prepared statement by their own values.
+_CUSTOM_PLANS = 5
+_MOST_NAMES = 100_000
 
 
 @dataclass
@@ -40,6 +45,25 @@ class _Record:
     database: str
     message: str
     detail: str = ""
+
+
+class _NamedStatements:
+    """How often each has run. Some drivers name every statement, and run it once."""
+
+    def __init__(self) -> None:
+        self._runs: Counter[tuple[str, str]] = Counter()
+
+    def may_keep_a_plan(self, process: str, name: str | None, text: str) -> bool:
+        if ended := _DEALLOCATE.match(text):
+            del self._runs[process, ended[1]]
+        if executed := executed_with(text):
+            name = executed[0]
+        if not name or name.startswith("<unnamed>"):
+            return False
+        if len(self._runs) > _MOST_NAMES:
+            self._runs.clear()
+        self._runs[key := (process, name.partition("/")[0])] += 1  # a portal's name may follow
+        return self._runs[key] > _CUSTOM_PLANS
 
 
 _Reader = Callable[[Iterable[str]], Iterator[_Record]]
@@ -61,6 +85,7 @@ def read_log(path: Path, database: Callable[[], str | None]) -> Iterator[Call]:
         own = None
     # With log_statement, a call's duration follows in a message of its own.
     untimed: dict[str, Call] = {}
+    named = _NamedStatements()
     for record in records():
         found = _MESSAGE.fullmatch(record.message)
         if not found or (own and record.database not in (own, "")):
@@ -68,9 +93,9 @@ def read_log(path: Path, database: Callable[[], str | None]) -> Iterator[Call]:
         milliseconds = float(found["ms"]) if found["ms"] else None
         if earlier := untimed.pop(record.process, None):
             yield earlier._replace(milliseconds=None if found["sql"] else milliseconds)
-        is_named = not (found["name"] or "<unnamed>").startswith("<unnamed>")
-        place = f"{path.name}:{record.line}"
-        calls = list(_calls(place, found["sql"] or "", record.detail, is_named))
+        text, place = found["sql"] or "", f"{path.name}:{record.line}"
+        is_prepared = named.may_keep_a_plan(record.process, found["name"], text)
+        calls = [c._replace(is_prepared=is_prepared) for c in _calls(place, text, record.detail)]
         if len(calls) == 1 and milliseconds is None:
             untimed[record.process] = calls[0]
         else:
@@ -79,17 +104,17 @@ def read_log(path: Path, database: Callable[[], str | None]) -> Iterator[Call]:
     yield from untimed.values()
 
 
-def _calls(place: str, text: str, detail: str, is_named: bool) -> Iterator[Call]:
+def _calls(place: str, text: str, detail: str) -> Iterator[Call]:
     if detail.startswith("prepare: ") and (executed := executed_with(text)):
         prepared = _split(detail.removeprefix("prepare: "))
         for body in (prepared_body(sql, executed[0]) for sql in prepared):
             if body not in prepared and is_users(body):
-                yield Call(place, body, dict(enumerate(executed[1], 1)), is_prepared=True)
+                yield Call(place, body, dict(enumerate(executed[1], 1)))
         return
     parameters = {int(number): literal for number, literal in _PARAMETER.findall(detail)}
     for sql in _split(text):
         if is_users(sql, within=text) and prepared_body(sql) == sql:
-            yield Call(place, sql, parameters, is_prepared=is_named)
+            yield Call(place, sql, parameters)
 
 
 def _split(text: str) -> list[str]:

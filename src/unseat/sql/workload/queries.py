@@ -145,7 +145,7 @@ def _merge(first: Query, second: Query) -> Query:
         mean(first.milliseconds, second.milliseconds),
         mean(first.rows, second.rows),
         mean(first.buffers, second.buffers),
-        max(first, second, key=lambda query: query.calls).prepared,
+        max(first, second, key=lambda query: (bool(query.samples), query.calls)).prepared,
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections import Counter
+import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle
@@ -28,7 +28,7 @@ class Call(NamedTuple):
     #: The literals that were bound to its `$n`, by number.
     parameters: Mapping[int, str] = {}
     milliseconds: float | None = None
-    #: Whether it ran a named statement, whose plan the server may keep.
+    #: Whether it ran a named statement, late enough for the server to keep one plan for it.
     is_prepared: bool = False
 
 
@@ -80,7 +80,7 @@ class CallLog:
         kept = self._by_shape[shape.key].kept
         found = (_values(body, shape, call) for call in kept)
         samples = (*query.samples, *(values for values in found if values))
-        return replace(query, samples=samples[:KEPT], prepared=_prepared(body, shape, kept))
+        return replace(query, samples=samples[:KEPT], prepared=_prepared(shape, kept))
 
 
 def _shape(sql: str) -> Shape | None:
@@ -90,15 +90,14 @@ def _shape(sql: str) -> Shape | None:
         return None
 
 
-def _prepared(sql: str, shape: Shape, calls: Sequence[Call]) -> tuple[int, ...]:
-    """The `$n` that are parameters of one prepared statement, if most of the calls ran it."""
-    for text, count in Counter(call.sql for call in calls if call.is_prepared).most_common(1):
-        if 2 * count > len(calls):
-            groups = zip(shape.groups, shape_of(text).groups, strict=True)
-            pairs = (pair for ours, sent in groups for pair in zip(ours, cycle(sent)))
-            bound = {own.number for own, sent in pairs if own.number and sent.number}
-            return tuple(sorted(bound - open_lists(sql)))
-    return ()
+def _prepared(shape: Shape, calls: Sequence[Call]) -> tuple[int, ...]:
+    """The `$n` that a driver binds, if most of the calls ran a prepared statement."""
+    texts = [call.sql for call in calls if call.is_prepared]
+    if 2 * len(texts) <= len(calls):
+        return ()
+    groups = zip(shape.groups, shape_of(statistics.mode(texts)).groups, strict=True)
+    pairs = (pair for ours, sent in groups for pair in zip(ours, cycle(sent)))
+    return tuple(sorted({own.number for own, sent in pairs if own.number and sent.number}))
 
 
 def _with_parameters(calls: Sequence[Call]) -> str:

@@ -17,6 +17,11 @@ SCHEMA = """
     CREATE TABLE jobs AS SELECT g * 7919 % 2000 + 1 AS project, g AS n, repeat('p', 150) AS pad,
            CASE WHEN g > 59900 THEN 'running' ELSE 'done' END::state AS state
     FROM generate_series(1, 60000) g;
+    ALTER TABLE projects ADD code char(8); UPDATE projects SET code = 'org' || org;
+    CREATE INDEX ON projects (code, id);
+    CREATE TABLE goods AS SELECT CASE WHEN g % 10 = 0 THEN 1 ELSE g % 3001 END AS shop,
+           md5(g::text) AS name, repeat('p', 150) AS pad FROM generate_series(1, 60000) g;
+    CREATE INDEX ON goods (shop, name text_pattern_ops);
     CREATE INDEX ON projects (org, id); CREATE INDEX ON jobs (state)"""
 JOIN = "FROM jobs JOIN projects ON id = project WHERE org = $1 AND state = $2"
 BUSY = f"SELECT count(*) {JOIN}"
@@ -37,26 +42,44 @@ def client(fleet, url):
 
 def measured(client, query):
     problem = {"target": "clone", "workload": [asdict(query)]}
-    study = client.study(f"{query.prepared} {query.sql[:20]}", "postgres-verify", problem)
+    study = client.study(f"{query.prepared} {query.sql[-60:]}", "postgres-verify", problem)
     [(_, score)] = study.submit([[COVERING]]).wait().scored()
     return [score.metrics[side]["buffers"] for side in ("before", "after")]
 
 
-def tenth_call(url, *statements):
+def tenth_call(url, *statements, sql=BUSY, values="0, 'running'"):
     """Its buffers, with the server left to choose the plan."""
-    explain = "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) EXECUTE busy(0, 'running')"
+    explain = f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) EXECUTE busy({values})"
     with psycopg.connect(url) as connection, connection.transaction(force_rollback=True):
-        for statement in (*statements, f"PREPARE busy AS {BUSY}", *[explain] * 10):
+        for statement in (*statements, f"PREPARE busy AS {sql}", *[explain] * 10):
             cursor = connection.execute(statement, prepare=False)
         [[report]] = cursor.fetchone()
     return report["Plan"]["Shared Hit Blocks"] + report["Plan"]["Shared Read Blocks"]
 
 
-def test_the_buffers_are_those_of_a_really_prepared_statement(client, url):
-    real = [tenth_call(url), tenth_call(url, COVERING)]
+@pytest.mark.parametrize(
+    ("test", "sent", "value"),
+    [
+        ("org = $1", "org = $1 AND state = $2", "'0'"),
+        ("code = $1", "code = $1 AND state = $2", "'org0'"),
+        ("org IN ($1 /*, ... */)", "org IN ($1, $2) AND state = $3", "'0', '500'"),
+    ],
+)
+def test_the_buffers_are_those_of_a_really_prepared_statement(client, url, test, sent, value):
+    call = {"sql": f"{BUSY.partition('WHERE')[0]} WHERE {sent}", "values": f"{value}, 'running'"}
+    real = [tenth_call(url, **call), tenth_call(url, COVERING, **call)]
     assert real[1] > 20 * real[0]
-    query = Query("busy", BUSY, samples=SAMPLES, prepared=(1, 2))
+    samples = ((value, "'running'"),) * 8
+    query = Query("busy", BUSY.replace("org = $1", test), samples=samples, prepared=(1, 2))
     assert measured(client, query) == pytest.approx(real, rel=0.01, abs=3)
+
+
+def test_a_generic_plan_is_run_though_it_has_the_same_nodes(client, url):
+    sql, values = "SELECT * FROM goods WHERE shop = $1 AND name LIKE $2", ("1", "'ab%'")
+    real = tenth_call(url, sql=sql, values=", ".join(values))
+    [own, _] = measured(client, Query("q", sql, samples=(values,)))
+    [generic, _] = measured(client, Query("q", sql, samples=(values,), prepared=(1, 2)))
+    assert generic == real > 10 * own
 
 
 @pytest.mark.parametrize("prepared", [(), (2,)])
@@ -80,20 +103,27 @@ def test_the_advice_does_not_slow_a_prepared_statement(client, url):
     assert run(url, "SELECT count(*) FROM pg_indexes WHERE tablename = 'jobs'") == [(1,)]
 
 
+def write_log(path, names, after=""):
+    sent = "SELECT * FROM t WHERE a = $1 AND b = 7 AND c = $2"
+    call = "[{}] LOG:  execute {}: " + sent + "\nDETAIL:  parameters: $1 = '1', $2 = '2'\n" + after
+    path.write_text("".join(call.format(*name) for name in names))
+    return path
+
+
 @pytest.mark.parametrize(
-    ("names", "prepared"),
+    ("names", "after", "prepared"),
     [
-        (["<unnamed>", "S_1", "S_1/C_2"], (1, 3)),
-        (["<unnamed>", "<unnamed>/C_2", "S_1"], ()),
+        ([(1, "S_1")] * 6 + [(1, "S_1/C_2")] * 6, "", (1, 3)),
+        ([(1, "<unnamed>")] * 20 + [(1, "S_1")] * 12, "", ()),
+        ([(process, "S_1") for process in range(20)], "", ()),
+        ([(1, "pdo_1")] * 20, "[1] LOG:  statement: DEALLOCATE pdo_1\n", ()),
     ],
 )
-def test_a_log_shows_which_values_are_bound_to_a_named_statement(tmp_path, names, prepared):
-    sent = "SELECT * FROM t WHERE a = $1 AND b = 7 AND c = $2"
-    lines = (
-        f"LOG:  execute {name}: {sent}\nDETAIL:  parameters: $1 = '1', $2 = '2'\n" for name in names
-    )
-    (log := tmp_path / "server.log").write_text("".join(lines))
+def test_a_log_shows_which_values_are_bound_to_a_kept_statement(tmp_path, names, after, prepared):
+    log = write_log(tmp_path / "server.log", names, after)
     [query] = read_workload(Query("q", "SELECT * FROM t WHERE a = $1 AND b = $2 AND c = $3"), log)
     assert query.prepared == prepared
     [query] = read_workload(log)
     assert query.prepared == (1, 2)[: len(prepared)]
+    [merged] = read_workload([Query("exported", query.sql, 9000), log])
+    assert merged.prepared == query.prepared

@@ -5,16 +5,20 @@ An index can make that plan look cheap for an average value, and so slow the cal
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
+
+from pglast.stream import RawStream
 
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.plans import Node, explain, marked, nodes
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.plannable import plannable
-from unseat.sql.workload.query import Query
+from unseat.sql.workload.query import Query, Values
 from unseat.sql.workload.shapes import bind
+from unseat.sql.workload.statements import parse_one
 from unseat.sql.workload.values import values_for
 from unseat.sql.workload.values.parameter_types import parameter_types
 
@@ -24,63 +28,83 @@ _PLANNING_COST = 2.5
 
 class PreparedCall(NamedTuple):
     select: str
-    arguments: tuple[str, ...]
+    types: Sequence[str]
+    arguments: Sequence[str]
 
     @contextmanager
     def generic(self, session: TargetSession) -> Iterator[str]:
         """A statement that runs it by its generic plan."""
         with (
-            session.prepared("unseat_call", marked(self.select)),
+            session.prepared("unseat_call", marked(self.select), self.types),
             session.settings(plan_cache_mode="force_generic_plan"),
         ):
             yield f"EXECUTE unseat_call({', '.join(self.arguments)})"
+
+    def generic_plan(self, session: TargetSession) -> Node:
+        with self.generic(session) as statement:
+            return explain(session, statement)
+
+
+class PlannedCall(NamedTuple):
+    select: str
+    weight: float
+    #: Of the plan for its own values.
+    cost: float
+    plan: Node
+    #: If `plan` is the generic one.
+    prepared: PreparedCall | None = None
 
 
 def prepared_calls(
     session: TargetSession, catalog: TableCatalog, query: Query, selects: Sequence[str]
 ) -> dict[str, PreparedCall]:
-    """Each of a query's `selects` as its driver sends it, or none. It may roll the session back."""
-    if not query.prepared:
-        return {}
+    """A query's `selects` as its driver sends them. It may roll the session back."""
     tables = catalog.with_ctid(plannable(query.sql).visited)
-    places = {number: f"${at}" for at, number in enumerate(query.prepared, 1)}
     calls: dict[str, PreparedCall] = {}
-    with suppress(Rejected):
-        for values in values_for(session, query, len(query.samples)):
+    for values in values_for(session, query, len(query.samples)) if query.prepared else ():
+        with suppress(Rejected):
             select = plannable(bind(query.sql, values), tables).sql
-            unbound = [places.get(number, value) for number, value in enumerate(values, 1)]
-            body = plannable(bind(query.sql, unbound), tables)
-            if select in selects and select not in calls and body.numbers:
-                typed = [f"${n}::{t}" for n, t in enumerate(parameter_types(session, body.sql), 1)]
-                arguments = tuple(values[query.prepared[n - 1] - 1] for n in body.numbers)
-                call = PreparedCall(bind(body.sql, typed), arguments)
-                _generic_plan(session, call)  # the inferred types may not take its values
-                calls[select] = call
-    return calls if calls.keys() == {*selects} else {}
+            if select in selects and select not in calls:
+                sent, bound = _as_sent(query, values)
+                if (body := plannable(sent, tables)).numbers:
+                    arguments = [bound[number - 1] for number in body.numbers]
+                    call = PreparedCall(body.sql, parameter_types(session, body.sql), arguments)
+                    call.generic_plan(session)  # the inferred types may not take its values
+                    calls[select] = call
+    return calls
 
 
-def kept_plans(
+def plan_calls(
     session: TargetSession,
-    calls: Mapping[str, PreparedCall],
-    custom: Sequence[tuple[str, float, Node]],
-) -> dict[str, Node]:
-    """The generic plan for each call, if it looks cheaper than the mean of their `custom` plans."""
-    mean = sum(
-        weight * (plan["Total Cost"] + _PLANNING_COST * (1 + _tables_in(plan)))
-        for select, weight, plan in custom
-        if select in calls
-    )
-    by_text = {call.select: call for call in calls.values()}
-    plans = {text: _generic_plan(session, call) for text, call in by_text.items()}
-    if any(plan["Total Cost"] >= mean for plan in plans.values()):
-        return {}
-    return {select: plans[call.select] for select, call in calls.items()}
+    selects: Sequence[tuple[str, float]],
+    prepared: Mapping[str, PreparedCall],
+) -> list[PlannedCall]:
+    """Each with its own plan, unless the generic one looks cheaper than the mean of those."""
+    calls, by_text = {}, defaultdict(list)
+    for select, weight in selects:
+        plan = explain(session, select)
+        calls[select] = PlannedCall(select, weight, plan["Total Cost"], plan)
+        if select in prepared:
+            by_text[prepared[select].select].append(calls[select])
+    for alike in by_text.values():
+        plan = prepared[alike[0].select].generic_plan(session)
+        if sum(c.weight * (plan["Total Cost"] - _with_planning(c.plan)) for c in alike) < 0:
+            calls |= {c.select: c._replace(plan=plan, prepared=prepared[c.select]) for c in alike}
+    return [calls[select]._replace(weight=weight) for select, weight in selects]
 
 
-def _generic_plan(session: TargetSession, call: PreparedCall) -> Node:
-    with call.generic(session) as statement:
-        return explain(session, statement)
+def _as_sent(query: Query, values: Values) -> tuple[str, list[str]]:
+    """One call's text, and the values of its parameters. Each member of a list is one."""
+    spelled, bound = list(values), list[str]()
+    for number in query.prepared:
+        members = [
+            RawStream()(one.val) for one in parse_one(f"SELECT {values[number - 1]}").targetList
+        ]
+        spelled[number - 1] = ", ".join(f"${n}" for n, _ in enumerate(members, len(bound) + 1))
+        bound += members
+    return bind(query.sql, spelled), bound
 
 
-def _tables_in(plan: Node) -> int:
-    return sum("Relation Name" in node for node in nodes(plan))
+def _with_planning(plan: Node) -> float:
+    tables = sum("Relation Name" in node for node in nodes(plan))
+    return float(plan["Total Cost"] + _PLANNING_COST * (tables + 1))

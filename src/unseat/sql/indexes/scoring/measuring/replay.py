@@ -10,12 +10,12 @@ from typing import NamedTuple
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome, full_scans
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.measuring.built import BuiltIndexes
-from unseat.sql.indexes.scoring.measuring.generic_plans import PreparedCall, kept_plans
+from unseat.sql.indexes.scoring.measuring.generic_plans import PlannedCall, plan_calls
 from unseat.sql.indexes.search.query_costs import Probe
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.write_costs import work_of
 from unseat.sql.target.conditions import column_names, conjuncts
-from unseat.sql.target.plans import VISITS_THE_ROW, Node, execute, explain, index_names, nodes
+from unseat.sql.target.plans import VISITS_THE_ROW, Node, execute, index_names, nodes
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
 
@@ -87,20 +87,15 @@ class Replay:
 
     def _measure(self, query: str, chosen: Collection[str]) -> tuple[Figures, Outcome]:
         self._built.show(chosen, self._baselines[query]["tables"])
-        custom = [(s, weight, explain(self._session, s)) for s, weight in self._selects[query]]
         prepared = {} if query in self.not_run else self._baselines[query]["prepared"]
-        calls = {select: prepared[select] for select, _, _ in custom if select in prepared}
-        generic = kept_plans(self._session, calls, custom)
         plans, totals = [], [0.0] * len(Figures._fields)
-        for select, weight, own in custom:
-            plans.append(plan := generic.get(select, own))
-            cost = own["Total Cost"]
+        for call in plan_calls(self._session, self._selects[query], prepared):
+            plans.append(call.plan)
+            cost, weight = call.cost, call.weight
             if query in self.not_run:
                 figures = Figures(cost, 0, 0, cost / _COST_PER_BUFFER)
             else:
-                buffers, milliseconds = self._run(
-                    select, plan, calls[select] if select in generic else None
-                )
+                buffers, milliseconds = self._run(call)
                 figures = Figures(cost, buffers, milliseconds, work_of(buffers, milliseconds))
             totals = [total + weight * one for total, one in zip(totals, figures, strict=True)]
         owners = self._built.owners
@@ -131,46 +126,47 @@ class Replay:
         kept: list[tuple[str, float]] = []
         spent = 0.0
         refusal = Rejected("it has no values")
-        for select, weight in baseline["selects"]:
+        for call in plan_calls(self._session, baseline["selects"], baseline["prepared"]):
             if spent < _MILLISECONDS_PER_STATEMENT or len(kept) < 2:
                 try:
-                    spent += self._run(select, explain(self._session, select))[1]
-                    kept.append((select, weight))
+                    spent += self._run(call)[1]
+                    kept.append((call.select, call.weight))
                 except Rejected as error:
                     refusal = error
         if not kept:
             raise refusal
-        for select, _ in baseline["triggers"]:
-            self._run(select, explain(self._session, select))
+        for call in plan_calls(self._session, baseline["triggers"], {}):
+            self._run(call)
         total = sum(weight for _, weight in kept)
         return [(select, weight / total) for select, weight in kept] + baseline["triggers"]
 
-    def _run(
-        self, select: str, plan: Node, call: PreparedCall | None = None
-    ) -> tuple[float, float]:
-        """Buffers and milliseconds. With a `call`, the plan is its generic one."""
-        key = select, str([[node.get(field) for field in _PLAN_FIELDS] for node in nodes(plan)])
+    def _run(self, call: PlannedCall) -> tuple[float, float]:
+        """Buffers and milliseconds."""
+        shape = [[node.get(field) for field in _PLAN_FIELDS] for node in nodes(call.plan)]
+        key = call.select, str([bool(call.prepared), shape])
         if key not in self._runs:
-            if select not in self._first:
-                self._first[select] = self._runs[key] = self._time(select, self._longest / 2)
+            if call.select not in self._first:
+                self._first[call.select] = self._runs[key] = self._time(call, self._longest / 2)
             else:
-                buffers, milliseconds = self._first[select]
+                buffers, milliseconds = self._first[call.select]
                 limit = min(self._longest, 2000 + _MOST_SLOWDOWN * milliseconds)
                 self._runs[key] = _MOST_SLOWDOWN * buffers, limit
-                statement = call.generic(self._session) if call else nullcontext(select)
-                with suppress(Rejected, OutOfTime), statement as sql:
-                    self._runs[key] = self._time(sql, limit)
+                with suppress(Rejected, OutOfTime):
+                    self._runs[key] = self._time(call, limit)
         return self._runs[key]
 
-    def _time(self, select: str, limit: float) -> tuple[float, float]:
+    def _time(self, call: PlannedCall, limit: float) -> tuple[float, float]:
         """Planning is left out: its time depends on what was last built or hidden."""
-        with self._session.within(limit / 1000):
-            run = execute(self._session, select)
+        runnable = (
+            call.prepared.generic(self._session) if call.prepared else nullcontext(call.select)
+        )
+        with runnable as statement, self._session.within(limit / 1000):
+            run = execute(self._session, statement)
             times = [run.milliseconds - run.planning]
             # The first run may have had to read from disk, or to wait for the processor.
             for slowest in _REPEATED_UNDER_MILLISECONDS:
                 if 1 < min(times) < slowest:
-                    run = execute(self._session, select)
+                    run = execute(self._session, statement)
                     times.append(run.milliseconds - run.planning)
         return run.buffers + self._hidden_fetches(run.plan) + _unsorted_rows(run.plan), min(times)
 
