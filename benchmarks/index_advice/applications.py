@@ -50,6 +50,8 @@ FIX_STATISTICS = """
     WHERE relkind IN ('r', 'p') AND relnamespace = 'public'::regnamespace \\gexec"""
 # unseat advises no hash copy of a key, and no key that can fail an insert. Some references do.
 REFUSED = re.compile(r"USING hash|::int\)")
+# Nor does it include text of no fixed length, as Trac's reference does. The keys can stay.
+INCLUDED_TEXT = re.compile(r" INCLUDE \([\w, ]*\b(owner|value)\b[\w, ]*\)")
 EVERY_ROW = "SET default_statistics_target = 10000;"
 OWN = "dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 EXPORTED = "query, calls, total_exec_time, rows, shared_blks_hit, shared_blks_read"
@@ -72,7 +74,8 @@ class Application:
         self._module = importlib.import_module(f"benchmarks.index_advice.{name}")
         statements = [f"CREATE INDEX ON {index};" for index in self._module.REFERENCE]
         self.reference = "".join(statements)
-        self.within_the_rules = "".join(sql for sql in statements if not REFUSED.search(sql))
+        allowed = "".join(sql for sql in statements if not REFUSED.search(sql))
+        self.within_the_rules = INCLUDED_TEXT.sub("", allowed)
         self._template = postgres.create_database()
         self._module.create(self._template)
         extensions = "CREATE EXTENSION hypopg; CREATE EXTENSION pg_stat_statements"
@@ -137,7 +140,7 @@ def targets(app):
     app.replay("none", "")
     reference = app.replay("reference", app.reference)
     if app.within_the_rules != app.reference:  # no target: it shows what they are worth
-        app.replay("reference without refused indexes", app.within_the_rules)
+        app.replay("reference without what is refused", app.within_the_rules)
 
     url, clone, export, log = app.record()
     in_full = ["--samples", log, "--verify-db", clone]
