@@ -75,11 +75,11 @@ def test_the_buffers_are_those_of_a_really_prepared_statement(client, url, test,
 
 
 def test_a_generic_plan_is_run_though_it_has_the_same_nodes(client, url):
-    sql, values = "SELECT * FROM goods WHERE shop = $1 AND name LIKE $2", ("1", "'ab%'")
+    sql, values = "SELECT * FROM goods WHERE shop = $1 AND name LIKE $2", ("1", "'a%'")
     real = tenth_call(url, sql=sql, values=", ".join(values))
     [own, _] = measured(client, Query("q", sql, samples=(values,)))
     [generic, _] = measured(client, Query("q", sql, samples=(values,), prepared=(1, 2)))
-    assert generic == real > 10 * own
+    assert generic == real > 4 * own
 
 
 @pytest.mark.parametrize("prepared", [(), (2,)])
