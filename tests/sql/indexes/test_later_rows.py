@@ -41,12 +41,6 @@ def url(fleet, postgres, hypopg):
     return serve_with_a_clone(fleet, postgres, SCHEMA)
 
 
-@pytest.fixture(scope="module")
-def client(fleet, url):
-    with fleet.connect() as client:
-        yield client
-
-
 def unfinished(table):
     return Query("q", f"SELECT count(*) FROM {table} WHERE k = 5 AND state NOT LIKE '%e3'", 100)
 

@@ -34,12 +34,6 @@ def url(fleet, postgres, hypopg):
     return serve_with_a_clone(fleet, postgres, SCHEMA)
 
 
-@pytest.fixture(scope="module")
-def client(fleet, url):
-    with fleet.connect() as client:
-        yield client
-
-
 def measured(client, query):
     problem = {"target": "clone", "workload": [asdict(query)]}
     study = client.study(f"{query.prepared} {query.sql[-60:]}", "postgres-verify", problem)
