@@ -77,7 +77,7 @@ def test_a_score_survives_its_encoding_up_to_the_limit():
     "code",
     [
         "import unseat; unseat.Score, unseat.ScoreCache, unseat.best_of, unseat.score_candidates",
-        "import sys; sys.argv[1:] = ['--help']; import unseat.__main__",
+        "sys.argv[1:] = ['--help']; from unseat.__main__ import main; main()",
     ],
 )
 def test_the_contract_and_the_help_load_nothing_heavy(code):

@@ -21,7 +21,6 @@ from unseat.sql.cli.options import (
     read_sources,
 )
 from unseat.sql.cli.output import exit_if_incomplete
-from unseat.sql.indexes.output import print_advice
 
 
 @options.round_flags("timeout", "margin", "max_concurrency")
@@ -70,6 +69,7 @@ def indexes(
       unseat sql indexes pg_stat_statements --db postgresql://localhost/shop --budget 2GB
     """
     from unseat.inputs import parse_size, read_candidates
+    from unseat.sql.indexes.output import print_advice
     from unseat.sql.indexes.tuning import tune_indexes
 
     gate = None if fail_if_gain is None else _share(fail_if_gain)
