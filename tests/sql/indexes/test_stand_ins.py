@@ -16,6 +16,7 @@ SCHEMA = """
     CREATE TABLE source AS SELECT g AS id, g % 4000 AS k, g AS n, md5(g::text)::varchar(40) AS pad
     FROM generate_series(1, 30000) g;
     CREATE TABLE sink AS SELECT g AS id, g AS n FROM generate_series(1, 50) g;
+    CREATE TABLE tally AS TABLE sink; ALTER TABLE tally ADD PRIMARY KEY (id);
     CREATE TABLE parts (LIKE t) PARTITION BY RANGE (id);
     CREATE TABLE "One Part" PARTITION OF parts DEFAULT;
     INSERT INTO parts TABLE t; CREATE INDEX ON parts (k);
@@ -98,6 +99,23 @@ def test_a_subquery_that_is_planned_apart_is_still_covered(client, sql):
     ],
 )
 def test_a_write_in_a_with_counts_and_so_does_what_reads_it(client, sql, verify_db):
+    [index] = advised(client, sql, verify_db=verify_db)
+    assert index.startswith("source (k)")
+
+
+@pytest.mark.parametrize("verify_db", [None, "clone"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "INSERT INTO tally VALUES ($1, $2) ON CONFLICT (id)"
+        " DO UPDATE SET n = (SELECT count(*) FROM source WHERE k = excluded.id)",
+        "INSERT INTO tally AS own TABLE sink ON CONFLICT (id)"
+        " DO UPDATE SET n = 0 WHERE NOT EXISTS (SELECT FROM source WHERE k = own.n + 4000)",
+        "WITH w AS (WITH s AS (SELECT id FROM source WHERE k = 7) INSERT INTO tally VALUES (1, 1)"
+        " ON CONFLICT (id) DO UPDATE SET n = (SELECT count(*) FROM s) RETURNING n) TABLE w",
+    ],
+)
+def test_the_subqueries_of_an_upsert_count(client, sql, verify_db):
     [index] = advised(client, sql, verify_db=verify_db)
     assert index.startswith("source (k)")
 

@@ -11,6 +11,7 @@ from pglast import ast, enums
 from unseat.sql.target.conditions import conjuncts, constant_text, terms
 
 _LENGTHS = ("length", "char_length", "character_length", "octet_length")
+_MIRRORED = {">": "<", ">=": "<=", "=": "="}
 
 
 def most_characters(checks: Iterable[str]) -> float:
@@ -33,15 +34,17 @@ def _limit(test: Any) -> float:
 def _limit_by_comparison(test: Any) -> float:
     if test.kind.name not in ("AEXPR_OP", "AEXPR_OP_ANY"):
         return math.inf
-    operator, value = _name(test.name), _as_text(test.rexpr)
-    if operator == "=" and _is_column(test.lexpr):
+    left, operator, value = test.lexpr, _name(test.name), _as_text(test.rexpr)
+    if test.kind.name == "AEXPR_OP" and constant_text(left) is not None:
+        left, operator, value = test.rexpr, _MIRRORED.get(operator, ""), _as_text(left)
+    if operator == "=" and _is_column(left):
         is_list = test.kind.name == "AEXPR_OP_ANY"
         values = getattr(value, "elements", None) if is_list else [value]
         # A NULL in the list makes the test unknown for any other value, and a CHECK passes that.
         texts = [constant_text(value) for value in values or [None]]
         return max(math.inf if text is None else len(text) for text in texts)
-    is_length = isinstance(test.lexpr, ast.FuncCall) and _name(test.lexpr.funcname) in _LENGTHS
-    if is_length and operator in ("<", "<=", "=") and _is_column(test.lexpr.args[0]):
+    is_length = isinstance(left, ast.FuncCall) and _name(left.funcname) in _LENGTHS
+    if is_length and operator in ("<", "<=", "=") and _is_column(left.args[0]):
         most = constant_text(value) or ""
         return int(most) if most.isdigit() else math.inf
     return math.inf

@@ -19,6 +19,11 @@ WRITES = (ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
 _INSERTED = """
     SELECT returned.* FROM (SELECT ROW(s.*) AS whole FROM (SELECT) AS s OFFSET 0) AS s
     LEFT JOIN (SELECT WHERE {} LIMIT 1) AS returned ON true WHERE s.whole IS DISTINCT FROM NULL"""
+# The table's first row stands for both the row that is there and the one that is proposed.
+_ON_CONFLICT = """
+    SELECT (SELECT count(s.*) FROM (
+        SELECT FROM {table} AS {name}, {table} AS excluded, generate_series(1, {rows})
+        WHERE {name}.ctid = '(0,1)' AND excluded.ctid = '(0,1)' LIMIT {rows}) AS s)"""
 
 
 class Write(NamedTuple):
@@ -40,18 +45,16 @@ class ReadInstead(Visitor):
         self.visits = RowVisits(statement, tables)
         self.writes: list[Write] = []
         self.changed = False
-        self._unread: list[str] = []
+        #: A select list of the work that runs even if nothing reads its rows.
+        self._unread: list[Any] = []
 
     def select(self) -> Any:
         select = self._select_for(self._statement, is_read=False)
         self(select)
         if not self._unread:
             return select
-        # A write in a WITH runs even if nothing reads it.
-        counts = ", ".join(f"(SELECT count(*) FROM {qualified(name)})" for name in self._unread)
-        whole = parse_one(
-            f"SELECT * FROM (SELECT {counts} OFFSET 0) w LEFT JOIN (SELECT) s ON true"
-        )
+        whole = parse_one("SELECT * FROM (SELECT OFFSET 0) w LEFT JOIN (SELECT) s ON true")
+        whole.fromClause[0].larg.subquery.targetList = tuple(self._unread)
         whole.withClause, select.withClause = select.withClause, None
         whole.fromClause[0].rarg.subquery = select
         return whole
@@ -61,7 +64,8 @@ class ReadInstead(Visitor):
         if is_write or node.ctequery.lockingClause:
             node.ctematerialized = enums.CTEMaterialize.CTEMaterializeAlways
         if is_write and not self.visits.is_read(node):
-            self._unread.append(node.ctename)
+            counted = f"SELECT (SELECT count(*) FROM {qualified(node.ctename)})"
+            self._unread += parse_one(counted).targetList
         node.ctequery = self._select_for(node.ctequery, self.visits.is_read(node))
 
     def visit_SelectStmt(self, ancestors: Any, node: Any) -> None:
@@ -107,6 +111,7 @@ class ReadInstead(Visitor):
         self._note(table, "insert", (), rows)
         if write.onConflictClause and write.onConflictClause.targetList:
             self._note(table, "update", write.onConflictClause.targetList, rows)
+            self._unread += self._on_conflict(write, rows if is_listed else 1)
         if is_listed:
             reads = _subqueries(source.valuesLists if source else ())
             if not (reads or is_read):
@@ -126,6 +131,20 @@ class ReadInstead(Visitor):
             source.fromClause[0].subquery = inner
         source.withClause = source.withClause or write.withClause
         return source
+
+    def _on_conflict(self, write: Any, rows: int) -> tuple[Any, ...]:
+        """The subqueries of a DO UPDATE, as if each of so many rows conflicted."""
+        clause, table = write.onConflictClause, write.relation
+        reads = _subqueries(filter(None, (*clause.targetList, clause.whereClause)))
+        if not (reads and self.visits.has_ctid(table)):
+            return ()
+        spelled, name = qualified(table.schemaname, table.relname), qualified(name_of(table))
+        counted = parse_one(_ON_CONFLICT.format(table=spelled, name=name, rows=rows))
+        [inner] = find_all(counted, ast.RangeSubselect)
+        inner.subquery.targetList = reads
+        if write is not self._statement:  # the statement's own WITH is around everything
+            inner.subquery.withClause = write.withClause
+        return tuple(counted.targetList)
 
     def _note(self, table: Any, action: str, assignments: Any, rows: Any) -> None:
         columns = tuple(sorted({assignment.name for assignment in assignments}))
