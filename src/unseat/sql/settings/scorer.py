@@ -44,7 +44,7 @@ def pin(problem: WorkloadProblem) -> dict[str, Any]:
 
 @scorer(
     name="postgres-settings",
-    version="2",
+    version="3",
     deterministic=False,
     pack=WorkloadProblem.packer(),
     fingerprint=pin,

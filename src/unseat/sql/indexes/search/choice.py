@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from unseat.sql.indexes.definitions import parsed
+from unseat.sql.indexes.search.exploration import still_costly
 from unseat.sql.indexes.search.pricing import NOTICEABLE, Pricing
 from unseat.sql.indexes.search.query_costs import Probe
 from unseat.sql.indexes.search.selection import IndexSet, select
@@ -14,6 +16,8 @@ from unseat.sql.indexes.search.simplify import Merges, Simplifier
 _MOST_STEPS = 12
 _MOST_BANS = 4
 _MOST_PASSED_OVER = 5
+_MOST_RETRIES = 3
+_MOST_ADDED = 6
 
 
 class Search:
@@ -25,8 +29,39 @@ class Search:
         self._blocked: list[tuple[str, IndexSet, str]] = []
         #: By index and query, how much worse than with no index at all.
         self._harm: dict[str, dict[str, float]] = defaultdict(dict)
+        #: What simplifying has taken out of a best set.
+        self._pruned: set[str] = set()
 
     def run(self) -> IndexSet:
+        self._improve()
+        return self._simplifier.run(self._best)
+
+    def run_and_refill(self) -> IndexSet:
+        """Search again without what simplifying took out: others may take its work or its room.
+
+        Only for measured costs: the further gains are mostly within an estimate's error.
+        """
+        plain = self.run()
+        burden = partial(self._pricing.burden, near=plain)
+        for _ in range(_MOST_RETRIES):
+            if not (pruned := self._best - plain - self._pruned):
+                break
+            self._pruned |= pruned
+            self._best, self._cost = plain, self._pricing.total(plain)
+            self._probe_beside(plain)
+            plain = min(plain, self.run(), key=burden)
+        return plain
+
+    def would_keep(self, earlier: IndexSet) -> bool:
+        """Whether each index of a set from another run is a candidate that earns its place."""
+        facts = self._costs.facts
+        if any(index not in facts or facts[index].obstacle for index in earlier):
+            return False
+        [used] = self._costs.trimmed([earlier])
+        is_plain = self._simplifier.run(used) == used and used.isdisjoint(self._pricing.redundant())
+        return is_plain and not self._pricing.doubtful(used)
+
+    def _improve(self) -> None:
         probed: set[IndexSet] = set()
         for _ in range(_MOST_STEPS):
             for _ in range(_MOST_STEPS):
@@ -45,23 +80,16 @@ class Search:
             probed.add(self._best)
             self._probe_past_redundant(self._best)
             self._probe_around(self._best)
-        return self._simplifier.run(self._best)
 
-    def would_keep(self, earlier: IndexSet) -> bool:
-        """Whether each index of a set from another run is a candidate that earns its place."""
-        facts = self._costs.facts
-        if any(index not in facts or facts[index].obstacle for index in earlier):
-            return False
-        [used] = self._costs.trimmed([earlier])
-        is_plain = self._simplifier.run(used) == used and used.isdisjoint(self._pricing.redundant())
-        return is_plain and not self._pricing.doubtful(used)
+    def _excluded(self) -> set[str]:
+        return self._pricing.redundant() | self._pruned
 
     def _probe_past_redundant(self, chosen: IndexSet) -> None:
         """Add every candidate, but for the redundant favourites, which may hide a useful one."""
         costs = self._costs
         for _ in range(_MOST_PASSED_OVER):
             probes: list[Probe] = []
-            redundant = self._pricing.redundant()
+            redundant = self._excluded()
             for query, candidates in costs.candidates.items():
                 hiding = candidates & redundant & costs.used_by_some_plan(query)
                 probes += [(query, frozenset([index])) for index in hiding]
@@ -72,7 +100,7 @@ class Search:
         """Drop one, add one, or swap one for a variant with the same first key."""
         costs = self._costs
         probes: list[Probe] = []
-        redundant, variants = self._pricing.redundant(), costs.variants()
+        redundant, variants = self._excluded(), costs.variants()
         for query in costs.candidates:
             for index in costs.outcome(query, chosen).used:
                 probes.append((query, chosen - {index}))
@@ -82,6 +110,19 @@ class Search:
                 for index in costs.promising(query, chosen)
                 if index not in redundant
             ]
+        costs.probe(probes)
+
+    def _probe_beside(self, chosen: IndexSet) -> None:
+        """Add each that serves a costly query alone: it may end another of its scans."""
+        costs, excluded = self._costs, self._excluded() | chosen
+        probes: list[Probe] = []
+        for query in still_costly(costs, chosen):
+            alone = sorted(
+                (cost + self._pricing.upkeep(indexes), sorted(indexes))
+                for indexes, cost in costs.options[query].items()
+                if len(indexes) == 1 and indexes.isdisjoint(excluded)
+            )
+            probes += [(query, chosen.union(indexes)) for _, indexes in alone[:_MOST_ADDED]]
         costs.probe(probes)
 
     def _solve(self, banned: str | None = None, beside: IndexSet = frozenset()) -> IndexSet:
@@ -102,7 +143,7 @@ class Search:
             if parsed(index).is_covered_by(parsed(other))
         ]
         sizes = {index: costs.facts[index].size for index in variants}
-        excluded = pricing.redundant() | ({banned} if banned else set())
+        excluded = self._excluded() | ({banned} if banned else set())
         return select(costs.options, sizes, self._budget, prices, excluded, prefixes, self._blocked)
 
     def _near(self, chosen: IndexSet, index: str) -> IndexSet:

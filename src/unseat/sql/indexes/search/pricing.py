@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 
 from unseat.sql.indexes.definitions import parsed
@@ -63,6 +64,12 @@ class Pricing:
 
     def total(self, chosen: IndexSet) -> float:
         return self.costs.cost(chosen) + self.upkeep(chosen)
+
+    def burden(self, chosen: IndexSet, near: IndexSet) -> float:
+        """Its reads, writes and prices, at the rates of a set `near` it, so that two compare."""
+        remaining = self.total(near)
+        prices = math.fsum(self.price(index, remaining) for index in chosen)
+        return self.costs.cost(chosen) + self.surcharge(near) * self.upkeep(chosen) + prices
 
     def redundant(self) -> set[str]:
         """Indexes that start like a simpler or existing one, and have not shown to do more."""

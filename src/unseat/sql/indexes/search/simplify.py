@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from unseat.sql.indexes.definitions import parsed
@@ -34,6 +35,8 @@ class Simplifier:
         self._pricing, self._costs = pricing, pricing.costs
         self._budget, self._merges = budget, merges
         self._twins_share = _LEAST_FOR_A_MEASURED_TWIN if pricing.is_measured else _LEAST_FOR_A_TWIN
+        #: What each index has replaced. A swap changes the surcharge, which could then undo it.
+        self._replaced: dict[str, set[str]] = defaultdict(set)
 
     def run(self, chosen: IndexSet) -> IndexSet:
         for _ in range(_MOST_STEPS):
@@ -117,6 +120,8 @@ class Simplifier:
                 touched.update(query for twin in twins[index] for query in users[twin])
                 is_swap = pricing.is_measured and after - chosen
                 if not is_swap or self._harms_no_other(chosen, after, users[index]):
+                    for other in after - chosen:
+                        self._replaced[other].add(index)
                     chosen = after
         return chosen
 
@@ -153,6 +158,7 @@ class Simplifier:
         costs = self._costs
         used = {other for query in users for other in costs.used_by_some_plan(query)}
         tried = used.union(*(costs.candidates[query] for query in users))
+        tried -= self._replaced[index]
         near = {other for other in tried if costs.facts[other].table == costs.facts[index].table}
         prefixes = {other for other in near if parsed(other).is_covered_by(parsed(index))}
         return prefixes | (near & used) if self._pricing.is_measured else prefixes & used

@@ -85,7 +85,8 @@ class MeasuredChoice:
         alone = {query: worth_trying_alone(costs, query) for query in self._baselines}
         explore(costs, list(costs.candidates.items()), alone)
         pricing = Pricing(costs, ENTRY_BUFFERS, is_measured=True)
-        return pricing, Search(pricing, self._problem.budget, partial(self._merges, costs)).run()
+        search = Search(pricing, self._problem.budget, partial(self._merges, costs))
+        return pricing, search.run() if self._built.rebuilds else search.run_and_refill()
 
     def _merges(self, costs: QueryCosts, chosen: IndexSet) -> dict[str, tuple[str, str]]:
         found = merges(chosen, self._max_width)  # the search passes over those that are not built

@@ -44,7 +44,7 @@ def check_writable(problem: VerifyProblem) -> None:
 
 @scorer(
     name="postgres-verify",
-    version="4",
+    version="5",
     pack=VerifyProblem.packer(),
     fingerprint=check_writable,
     target=target_of,

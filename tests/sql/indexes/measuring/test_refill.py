@@ -1,0 +1,100 @@
+"""On a clone, the work and the room of an index that does not earn its place go to others."""
+
+import random
+
+from support.targets import serve_with_a_clone, shapes
+from unseat.sql import Query, tune_indexes
+from unseat.sql.indexes.scoring.baseline import Outcome
+from unseat.sql.indexes.scoring.facts import IndexFacts
+from unseat.sql.indexes.search.choice import Search
+from unseat.sql.indexes.search.exploration import explore
+from unseat.sql.indexes.search.pricing import Pricing
+from unseat.sql.indexes.search.query_costs import QueryCosts
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE TABLE visits AS SELECT g AS person, repeat('p', 200) AS pad
+    FROM generate_series(1, 10000) g;
+    CREATE TABLE archive AS TABLE visits"""
+PAGE = 8192
+INSERT = {"table": "t", "action": "insert", "rows": 1, "columns": {}, "indexes": 0, "indexed": []}
+
+
+def test_the_room_of_an_index_that_would_double_the_writes_goes_to_another(fleet, postgres, hypopg):
+    serve_with_a_clone(fleet, postgres, SCHEMA)
+    workload = [
+        Query("recent", "SELECT * FROM visits WHERE person = 7", 38),
+        Query("old", "SELECT * FROM archive WHERE person = 7", 12),
+        Query("visit", "INSERT INTO visits VALUES (0, '')", 1000),
+        Query("export", "SELECT * FROM archive", 200),
+    ]
+    with fleet.connect() as client:
+        found = tune_indexes(client, workload, budget="300kB", verify_db="clone")
+    assert shapes(found) == ["archive (person)"]
+
+
+def searching(plans, facts, budget=None, **write):
+    """`plans` has each query's real cost by its indexes, in the planner's order of preference."""
+
+    def plan(query, tried):
+        used, cost = next(pair for pair in plans[query].items() if tried.issuperset(pair[0]))
+        return Outcome(cost, sorted(used), [])
+
+    shared = {"full_scans": [], "uses": [], "writes": []}
+    shared["tables"] = {"t": {"reads_all": True, "columns": [], "keys": []}}
+    baselines = {query: shared | {"cost": known[()]} for query, known in plans.items()}
+    baselines["insert"] = shared | {"cost": 0, "tables": {}, "writes": [INSERT | write]}
+    calls = dict.fromkeys(plans, 1) | {"insert": 1000}
+    costs = QueryCosts(baselines, calls, lambda probes: [plan(*probe) for probe in probes])
+    costs.add_facts(facts)
+    costs.candidates |= dict.fromkeys(plans, frozenset(facts))
+    explore(costs, list(costs.candidates.items()), costs.candidates)
+    pricing = Pricing(costs, 6, is_measured=True)
+    return Search(pricing, budget, lambda chosen: {}), pricing
+
+
+def index_on(key, predicate="", **more):
+    name = f"CREATE INDEX ON t ({key})" + f" WHERE {predicate}" * bool(predicate)
+    return name, IndexFacts(table="t", columns=[key], first_key=key, predicate=predicate, **more)
+
+
+def test_an_index_that_gave_way_for_its_writes_does_not_come_back():
+    facts = dict([index_on("a"), index_on("b", "is_rare")])
+    whole, partial = facts
+    plans = {"q": {(whole,): 100, (partial,): 12_000, (): 23_000}, "export": {(): 100_000}}
+    for method in (Search.run, Search.run_and_refill):
+        assert method(searching(plans, facts, passing={"is_rare": 0})[0]) == {partial}
+
+
+def test_two_partial_indexes_replace_the_whole_ones_that_the_planner_prefers():
+    facts = dict(
+        [*map(index_on, "abcdefghijkl"), index_on("x", "is_name"), index_on("y", "is_mail")]
+    )
+    *whole, name, mail = facts
+    cards = {(index,): 100 if index == whole[0] else 10_000 for index in whole}
+    cards |= {(name, mail): 1000, (name,): 12_000, (mail,): 12_100, (): 23_000}
+    plans = {"cards": cards, "export": {(): 100_000}}
+    passing = {"is_name": 0, "is_mail": 0}
+    assert searching(plans, facts, passing=passing)[0].run() == {name}
+    assert searching(plans, facts, passing=passing)[0].run_and_refill() == {name, mail}
+
+
+def test_refilling_stays_in_the_budget_and_is_never_worse():
+    gains = []
+    for seed in range(40):
+        chance = random.Random(seed)
+        facts = dict(
+            index_on(key, chance.choice(["", "is_rare"]), size=PAGE * chance.randint(1, 3))
+            for key in "abcdef"
+        )
+        plans = {"export": {(): 50_000}}
+        for query in "qrs":
+            ways = (tuple(chance.sample(sorted(facts), chance.randint(1, 2))) for _ in range(4))
+            plans[query] = {way: chance.randint(100, 14_000) for way in ways} | {(): 14_000}
+        given = plans, facts, PAGE * chance.randint(2, 8)
+        plain = searching(*given, passing={"is_rare": 0})[0].run()
+        search, pricing = searching(*given, passing={"is_rare": 0})
+        refilled = search.run_and_refill()
+        assert sum(facts[index].size for index in refilled) <= given[2]
+        gains.append(pricing.burden(plain, plain) - pricing.burden(refilled, plain))
+    assert min(gains) >= 0 < max(gains)
