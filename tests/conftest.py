@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -18,6 +19,10 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every test module and library again
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_settings(tmp_path_factory):
     """Keep tests away from the developer's own store, broker and private servers."""
@@ -31,7 +36,8 @@ def _own_settings(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with PostgresServer() as server:
+    # Autovacuum would keep visiting the databases of modules that have ended.
+    with PostgresServer({"autovacuum_naptime": "1h", "jit": "off"}) as server:
         yield server
 
 

@@ -25,6 +25,6 @@ def client(fleet):
 @pytest.fixture
 def own_fleet(postgres, redis):
     """A store for one test, whose workers are taken for dead after three seconds."""
-    with Fleet(postgres.create_database(), redis.url, UNSEAT_LEASE_SECONDS="3") as fleet:
+    with Fleet(postgres.create_store(), redis.url, UNSEAT_LEASE_SECONDS="3") as fleet:
         audit_decisions(fleet)
         yield fleet

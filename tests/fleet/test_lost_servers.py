@@ -22,7 +22,7 @@ Channel._put = lambda *args, **kwargs: [put(*args, **kwargs) for _ in range(2)]
 
 
 def test_redis_restarted_empty_loses_no_round(postgres, log, name):
-    with RedisServer() as redis, Fleet(postgres.create_database(), redis.url) as fleet:
+    with RedisServer() as redis, Fleet(postgres.create_store(), redis.url) as fleet:
         audit_decisions(fleet)
         fleet.worker(*SERVING)
         with fleet.connect() as client:
@@ -42,7 +42,7 @@ def test_redis_restarted_empty_loses_no_round(postgres, log, name):
 
 
 def test_postgres_stopped_hard_loses_no_round(redis, log, name):
-    with PostgresServer() as postgres, Fleet(postgres.create_database(), redis.url) as fleet:
+    with PostgresServer() as postgres, Fleet(postgres.create_store(), redis.url) as fleet:
         audit_decisions(fleet)
         worker = fleet.worker(*SERVING)
         candidates = numbered(20) + numbered(2, start=20, gate="gate") + numbered(20, start=22)
@@ -69,7 +69,7 @@ def test_postgres_stopped_hard_loses_no_round(redis, log, name):
 
 
 def test_revoking_tasks_as_flower_does_changes_no_result(postgres, log, name):
-    with RedisServer() as redis, Fleet(postgres.create_database(), redis.url) as fleet:
+    with RedisServer() as redis, Fleet(postgres.create_store(), redis.url) as fleet:
         audit_decisions(fleet)
         worker = fleet.worker("--scorer", ref("obey"), "--concurrency", 1)
         lists = [numbered(1, gate="gate"), numbered(3, start=1)]
@@ -123,7 +123,7 @@ def test_every_message_delivered_twice_changes_nothing(postgres, log, name, monk
 
     (log.folder / "sitecustomize.py").write_text(STUTTER)
     monkeypatch.setattr(Channel, "_put", Channel._put)
-    with RedisServer() as redis, Fleet(postgres.create_database(), redis.url) as fleet:
+    with RedisServer() as redis, Fleet(postgres.create_store(), redis.url) as fleet:
         audit_decisions(fleet)
         fleet.workers(2, *SERVING, env={"PYTHONPATH": str(log.folder)})
         exec(STUTTER, {})

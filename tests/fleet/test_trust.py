@@ -75,7 +75,7 @@ def guarded():
     with (
         PostgresServer(password=PASSWORDS["store"]) as postgres,
         RedisServer(password=PASSWORDS["broker"], tls=True) as redis,
-        Fleet(postgres.create_database(), redis.url) as fleet,
+        Fleet(postgres.create_store(), redis.url) as fleet,
     ):
         audit_decisions(fleet)
         fleet.sql(f"CREATE ROLE reader LOGIN PASSWORD '{PASSWORDS['target']}'")

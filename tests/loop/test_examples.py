@@ -13,6 +13,7 @@ def run(fleet, script, folder):
     return subprocess.check_output([sys.executable, script], env=fleet.env, cwd=folder, text=True)
 
 
+@pytest.mark.slow
 def test_the_climber_shortens_the_route_and_writes_its_report(fleet, tmp_path):
     printed = run(fleet, ROOT / "examples/hill_climb/deliveries.py", tmp_path)
     assert float(re.search(r"([\d.]+) km", printed)[1]) < 200

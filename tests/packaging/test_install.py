@@ -72,7 +72,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_other(wheel, source):
     assert shipped ^ tree == set(), "Is each listed under packages or package-data?"
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_runs_beside_the_users_own_tasks_py(
     origin, wheel, source, environment, tmp_path
 ):

@@ -60,6 +60,7 @@ def stand_in(tmp_path):
         server.terminate()
 
 
+@pytest.mark.slow
 def test_compress_picks_another_prompt_with_no_new_model_call(fleet, stand_in):
     folder, (settings, calls) = EXAMPLES / "prompts", stand_in
     brief, thorough = ((folder / f"candidates/{n}.txt").read_text() for n in ("brief", "thorough"))
@@ -82,6 +83,7 @@ def test_compress_picks_another_prompt_with_no_new_model_call(fleet, stand_in):
     assert calls() == 4 * 24
 
 
+@pytest.mark.slow
 def test_the_best_embedding_is_the_one_that_plain_numpy_finds(fleet):
     script = EXAMPLES / "embeddings/search.py"
     printed = subprocess.check_output([sys.executable, script], env=fleet.env, text=True)

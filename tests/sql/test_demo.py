@@ -47,6 +47,7 @@ def test_the_demo_tells_its_story_and_a_second_one_measures_nothing(tmp_path, se
     assert not processes_of(tmp_path)
 
 
+@pytest.mark.slow
 def test_without_hypopg_the_tour_promotes_refuses_a_cheaper_rewrite_and_ties(postgres, fleet):
     url, _ = open_shop(postgres.url)
     with fleet.connect(workers=1, targets={"main": url}) as client:

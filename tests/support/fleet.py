@@ -103,5 +103,5 @@ def stop(process):
 @pytest.fixture(scope="module")
 def fleet(postgres, redis):
     """Stores share the broker safely: each has its own queues."""
-    with Fleet(postgres.create_database(), redis.url) as fleet:
+    with Fleet(postgres.create_store(), redis.url) as fleet:
         yield fleet

@@ -19,6 +19,7 @@ from psycopg import sql
 from support.programs import default_postgres, newest_postgres, program
 from unseat.local_servers.account import as_postgres_user, give_to_postgres_user
 from unseat.local_servers.programs import find_redis
+from unseat.store.database import Database
 
 __all__ = ["PostgresServer", "RedisServer", "free_port", "newest_postgres", "program", "wait_until"]
 
@@ -166,6 +167,12 @@ class PostgresServer(Server):
         source = (template or "template1").rpartition("/")[2]
         self._execute("CREATE DATABASE {} TEMPLATE {}", name, source)
         return self.url_of(name)
+
+    def create_store(self):
+        """A database with unseat's tables, so that no process of a test has to import Alembic."""
+        url = self.create_database()
+        Database(url).open().close()
+        return url
 
     def drop_database(self, url):
         self._execute("DROP DATABASE IF EXISTS {} WITH (FORCE)", url.rpartition("/")[2])

@@ -35,7 +35,7 @@ FILES = {
 
 @pytest.fixture
 def own_fleet(postgres, redis):
-    with Fleet(postgres.create_database(), redis.url) as fleet:
+    with Fleet(postgres.create_store(), redis.url) as fleet:
         yield fleet
 
 

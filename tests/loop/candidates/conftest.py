@@ -12,7 +12,7 @@ SCORERS += ("one_gpu", "two_gpus", "too_large")
 
 @pytest.fixture(scope="package")
 def fleet(postgres, redis):
-    with Fleet(postgres.create_database(), redis.url) as fleet:
+    with Fleet(postgres.create_store(), redis.url) as fleet:
         served = [f"--scorer={TRAINING}:{name}" for name in SCORERS] + [f"--scorer={GUESSES}"]
         has = ["--resource=gpu=3,5", "--resource=memory=4GB"]
         fleet.main = fleet.worker("--concurrency", 4, *has, *served)

@@ -23,7 +23,7 @@ def test_one_process_one_worker_and_four_agree_on_the_incumbent(postgres, redis,
         scored = asyncio.run(unseat.score_candidates(land.wander(state), problem, land.height))
         incumbent = unseat.best_of(scored, incumbent=incumbent)
     for count in (1, 4):
-        with Fleet(postgres.create_database(), redis.url) as fleet, fleet.connect() as client:
+        with Fleet(postgres.create_store(), redis.url) as fleet, fleet.connect() as client:
             fleet.workers(count, "--scorer", land.ref("height"), "--concurrency", 1)
             result = client.study("walk", land.height, problem).optimize(
                 land.wander, max_rounds=8, seed=5

@@ -10,7 +10,7 @@ from support.servers import wait_until
 @pytest.fixture
 def unused_fleet(postgres, redis, land):
     """Files that a shared worker had read for other tests would add a round to each resumption."""
-    with Fleet(postgres.create_database(), redis.url) as fleet:
+    with Fleet(postgres.create_store(), redis.url) as fleet:
         fleet.worker("--concurrency", 2, "--scorer", land.ref("height"))
         with fleet.connect() as client:
             yield fleet, client

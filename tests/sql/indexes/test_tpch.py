@@ -46,7 +46,9 @@ def test_all_22_queries_are_accepted_unmodified(url, paths, aim_at):
     assert len(paths) == 22
 
 
-@pytest.mark.parametrize("budget", [20_000_000, 60_000_000, 100_000_000])
+@pytest.mark.parametrize(
+    "budget", [20_000_000, *(pytest.param(n * 10**6, marks=pytest.mark.slow) for n in (60, 100))]
+)
 def test_the_advice_is_as_good_as_extends_and_dtas_for_a_third_of_the_explains(
     client, url, paths, budget
 ):
