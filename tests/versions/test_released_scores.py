@@ -4,10 +4,20 @@ import asyncio
 import sys
 from pathlib import Path
 
+import pytest
+
 import unseat
+from support.fleet import Fleet
 from unseat.core.identity.loading import load_reference
 
 RELEASED = Path(__file__).parent / "released"
+
+
+@pytest.fixture
+def fleet(database_url, redis):
+    """With no tables yet."""
+    with Fleet(database_url, redis.url) as fleet:
+        yield fleet
 
 
 def test_its_scores_stay_cached_where_nothing_was_unseen_and_its_rounds_end(fleet, project):

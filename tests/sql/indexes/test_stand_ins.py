@@ -17,6 +17,7 @@ SCHEMA = """
     FROM generate_series(1, 30000) g;
     CREATE TABLE sink AS SELECT g AS id, g AS n FROM generate_series(1, 50) g;
     CREATE TABLE tally AS TABLE sink; ALTER TABLE tally ADD PRIMARY KEY (id);
+    UPDATE tally SET n = 2 WHERE id = 1;
     CREATE TABLE parts (LIKE t) PARTITION BY RANGE (id);
     CREATE TABLE "One Part" PARTITION OF parts DEFAULT;
     INSERT INTO parts TABLE t; CREATE INDEX ON parts (k);
@@ -79,6 +80,7 @@ def test_rows_that_are_locked_or_written_get_no_covering_index(client, sql, veri
     [
         "DELETE FROM t WHERE id IN (SELECT b FROM link WHERE a = 111 LIMIT 500)",
         "UPDATE sink SET n = (SELECT sum(b) FROM link WHERE a = 111)",
+        "UPDATE sink SET (id, n) = (SELECT a, sum(b) FROM link WHERE a = 111 GROUP BY 1)",
     ],
 )
 def test_a_subquery_that_is_planned_apart_is_still_covered(client, sql):
@@ -94,6 +96,8 @@ def test_a_subquery_that_is_planned_apart_is_still_covered(client, sql):
         " ON k = w.n",
         "WITH w AS (INSERT INTO sink SELECT id, k FROM t WHERE id = 5 RETURNING n, xmax <> 0)"
         " UPDATE source SET pad = '' FROM w WHERE k = w.n",
+        "WITH w AS (INSERT INTO tally VALUES (0, 7) RETURNING n) SELECT * FROM w JOIN source"
+        " ON k = w.n",
         "WITH w AS (DELETE FROM source WHERE k = $1) INSERT INTO sink VALUES ($2, $3)",
         "WITH w AS (UPDATE source SET pad = '' WHERE k = 7) SELECT 1 UNION SELECT 2",
     ],
@@ -109,6 +113,10 @@ def test_a_write_in_a_with_counts_and_so_does_what_reads_it(client, sql, verify_
     [
         "INSERT INTO tally VALUES ($1, $2) ON CONFLICT (id)"
         " DO UPDATE SET n = (SELECT count(*) FROM source WHERE k = excluded.id)",
+        "INSERT INTO public.tally VALUES (1, 1) ON CONFLICT (id) DO UPDATE SET (id, n) ="
+        " (SELECT k, count(*) AS c FROM source WHERE k = public.tally.id GROUP BY 1 ORDER BY c)",
+        "INSERT INTO tally WITH source AS (TABLE sink) TABLE source ON CONFLICT (id)"
+        " DO UPDATE SET n = (SELECT count(*) FROM source WHERE k = $1)",
         "INSERT INTO tally AS own TABLE sink ON CONFLICT (id)"
         " DO UPDATE SET n = 0 WHERE NOT EXISTS (SELECT FROM source WHERE k = own.n + 4000)",
         "WITH w AS (WITH s AS (SELECT id FROM source WHERE k = 7) INSERT INTO tally VALUES (1, 1)"

@@ -19,11 +19,9 @@ WRITES = (ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
 _INSERTED = """
     SELECT returned.* FROM (SELECT ROW(s.*) AS whole FROM (SELECT) AS s OFFSET 0) AS s
     LEFT JOIN (SELECT WHERE {} LIMIT 1) AS returned ON true WHERE s.whole IS DISTINCT FROM NULL"""
-# The table's first row stands for both the row that is there and the one that is proposed.
-_ON_CONFLICT = """
-    SELECT (SELECT count(s.*) FROM (
-        SELECT FROM {table} AS {name}, {table} AS excluded, generate_series(1, {rows})
-        WHERE {name}.ctid = '(0,1)' AND excluded.ctid = '(0,1)' LIMIT {rows}) AS s)"""
+_ON_CONFLICT = "SELECT (SELECT count(s.*) FROM (SELECT FROM {} AS excluded WHERE {} LIMIT {}) AS s)"
+# Finds a table's first rows without a scan of it. The very first may have been updated.
+_FIRST_PAGES = "ctid < '(12,0)'"
 
 
 class Write(NamedTuple):
@@ -55,7 +53,8 @@ class ReadInstead(Visitor):
             return select
         whole = parse_one("SELECT * FROM (SELECT OFFSET 0) w LEFT JOIN (SELECT) s ON true")
         whole.fromClause[0].larg.subquery.targetList = tuple(self._unread)
-        whole.withClause, select.withClause = select.withClause, None
+        if self._statement.withClause:  # and not just an insert's source
+            whole.withClause, select.withClause = select.withClause, None
         whole.fromClause[0].rarg.subquery = select
         return whole
 
@@ -120,7 +119,7 @@ class ReadInstead(Visitor):
             source = parse_one(f"SELECT FROM generate_series(1, {rows})" if is_read else "SELECT")
             source.targetList = reads
         if is_read:  # the table's first row stands for each that RETURNING gives
-            first = "ctid = '(0,1)'" if self.visits.has_ctid(table) else "false"
+            first = _FIRST_PAGES if self.visits.has_ctid(table) else "false"
             whole = parse_one(_INSERTED.format(first))
             _, inserted, returned = find_all(whole, ast.RangeSubselect)
             inserted.subquery, whole.withClause = source, write.withClause
@@ -133,14 +132,18 @@ class ReadInstead(Visitor):
         return source
 
     def _on_conflict(self, write: Any, rows: int) -> tuple[Any, ...]:
-        """The subqueries of a DO UPDATE, as if each of so many rows conflicted."""
+        """The subqueries of a DO UPDATE, as if so many of the table's rows were inserted again."""
         clause, table = write.onConflictClause, write.relation
         reads = _subqueries(filter(None, (*clause.targetList, clause.whereClause)))
-        if not (reads and self.visits.has_ctid(table)):
+        if not reads:
             return ()
         spelled, name = qualified(table.schemaname, table.relname), qualified(name_of(table))
-        counted = parse_one(_ON_CONFLICT.format(table=spelled, name=name, rows=rows))
+        first = f"SELECT ctid FROM {spelled} WHERE {_FIRST_PAGES} LIMIT {rows}"
+        same = f"excluded.ctid IN ({first}) AND {name}.ctid = excluded.ctid"
+        test = same if self.visits.has_ctid(table) else "false"
+        counted = parse_one(_ON_CONFLICT.format(spelled, test, rows))
         [inner] = find_all(counted, ast.RangeSubselect)
+        inner.subquery.fromClause += (table,)
         inner.subquery.targetList = reads
         if write is not self._statement:  # the statement's own WITH is around everything
             inner.subquery.withClause = write.withClause
@@ -167,14 +170,15 @@ def _unshadow(statement: Any) -> None:
 
 def _subqueries(values: Any) -> tuple[Any, ...]:
     """The subqueries in the values that a write assigns, as a select list."""
+    values = tuple(values)
+    # `SET (a, b) = (SELECT ...)` has several columns, which only a row can hold.
+    several = {id(assigned.source) for assigned in find_all(values, ast.MultiAssignRef)}
     found: dict[str, Any] = {}
-    for link in find_all(tuple(values), ast.SubLink, nested=False):
-        # `SET (a, b) = (SELECT ...)` has several columns, which only a row can hold.
-        if len(link.subselect.targetList or ()) > 1 and link.subLinkType.name == "EXPR_SUBLINK":
-            row = ast.RowExpr(
-                args=tuple(target.val for target in link.subselect.targetList),
-                row_format=enums.CoercionForm.COERCE_EXPLICIT_CALL,
-            )
-            link.subselect.targetList = (ast.ResTarget(val=row),)
-        found[RawStream()(link)] = ast.ResTarget(val=link)
+    for link in find_all(values, ast.SubLink, nested=False):
+        read = ast.ResTarget(val=link)
+        if id(link) in several:
+            [read] = parse_one("SELECT (SELECT ROW(s.*) FROM (SELECT) AS s)").targetList
+            [inner] = find_all(read, ast.RangeSubselect)
+            inner.subquery = link.subselect
+        found[RawStream()(link)] = read
     return tuple(found.values())

@@ -59,9 +59,10 @@ def index_on(key, predicate="", **more):
 
 
 def test_an_index_that_gave_way_for_its_writes_does_not_come_back():
-    facts = dict([index_on("a"), index_on("b", "is_rare")])
-    whole, partial = facts
-    plans = {"q": {(whole,): 100, (partial,): 12_000, (): 23_000}, "export": {(): 100_000}}
+    facts = dict([index_on("a"), index_on("b"), index_on("c", "is_rare")])
+    whole, other, partial = facts
+    costs = {(whole,): 100, (other,): 150, (partial,): 12_000, (): 23_000}
+    plans = {"q": costs, "export": {(): 100_000}}
     for method in (Search.run, Search.run_and_refill):
         assert method(searching(plans, facts, passing={"is_rare": 0})[0]) == {partial}
 
@@ -96,5 +97,6 @@ def test_refilling_stays_in_the_budget_and_is_never_worse():
         search, pricing = searching(*given, passing={"is_rare": 0})
         refilled = search.run_and_refill()
         assert sum(facts[index].size for index in refilled) <= given[2]
-        gains.append(pricing.burden(plain, plain) - pricing.burden(refilled, plain))
+        for near in (plain, refilled):
+            gains.append(pricing.burden(plain, near) - pricing.burden(refilled, near))
     assert min(gains) >= 0 < max(gains)

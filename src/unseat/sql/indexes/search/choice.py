@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from unseat.sql.indexes.definitions import parsed
 from unseat.sql.indexes.search.exploration import still_costly
@@ -41,15 +40,17 @@ class Search:
 
         Only for measured costs: the further gains are mostly within an estimate's error.
         """
-        plain = self.run()
-        burden = partial(self._pricing.burden, near=plain)
+        found = [plain := self.run()]
+        burden = self._pricing.burden
         for _ in range(_MOST_RETRIES):
             if not (pruned := self._best - plain - self._pruned):
                 break
             self._pruned |= pruned
             self._best, self._cost = plain, self._pricing.total(plain)
             self._probe_beside(plain)
-            plain = min(plain, self.run(), key=burden)
+            found.append(other := self.run())
+            if all(burden(other, near) < burden(plain, near) for near in found):
+                plain = other
         return plain
 
     def would_keep(self, earlier: IndexSet) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from unseat.sql.indexes.definitions import parsed
@@ -35,8 +34,8 @@ class Simplifier:
         self._pricing, self._costs = pricing, pricing.costs
         self._budget, self._merges = budget, merges
         self._twins_share = _LEAST_FOR_A_MEASURED_TWIN if pricing.is_measured else _LEAST_FOR_A_TWIN
-        #: What each index has replaced. A swap changes the surcharge, which could then undo it.
-        self._replaced: dict[str, set[str]] = defaultdict(set)
+        #: Dropping writes lowers the surcharge, so adding them is charged at its highest so far.
+        self._top_surcharge = 1.0
 
     def run(self, chosen: IndexSet) -> IndexSet:
         for _ in range(_MOST_STEPS):
@@ -83,6 +82,7 @@ class Simplifier:
         costs, pricing = self._costs, self._pricing
         users, redundant, variants = costs.users(best), pricing.redundant(), costs.variants()
         remaining, surcharge = pricing.total(best), pricing.surcharge(best)
+        self._top_surcharge = max(self._top_surcharge, surcharge)
         moves = [(index, best - {index}) for index in users]
         moves += [
             (index, best - {index} | {other})
@@ -108,7 +108,8 @@ class Simplifier:
                 price = max(price, self._margin(best, chosen, twins[index], users[index]))
             kept = sum(pricing.price(other, remaining, least) for other in chosen - best)
             reads = costs.cost(chosen, users[index]) - before
-            writes = surcharge * (pricing.upkeep(chosen) - pricing.upkeep(best))
+            added = pricing.upkeep(chosen) - pricing.upkeep(best)
+            writes = added * (self._top_surcharge if added > 0 else surcharge)
             return reads + writes + kept - price
 
         touched: set[str] = set()
@@ -120,8 +121,6 @@ class Simplifier:
                 touched.update(query for twin in twins[index] for query in users[twin])
                 is_swap = pricing.is_measured and after - chosen
                 if not is_swap or self._harms_no_other(chosen, after, users[index]):
-                    for other in after - chosen:
-                        self._replaced[other].add(index)
                     chosen = after
         return chosen
 
@@ -158,7 +157,6 @@ class Simplifier:
         costs = self._costs
         used = {other for query in users for other in costs.used_by_some_plan(query)}
         tried = used.union(*(costs.candidates[query] for query in users))
-        tried -= self._replaced[index]
         near = {other for other in tried if costs.facts[other].table == costs.facts[index].table}
         prefixes = {other for other in near if parsed(other).is_covered_by(parsed(index))}
         return prefixes | (near & used) if self._pricing.is_measured else prefixes & used
