@@ -53,12 +53,16 @@ _ALL_VISIBLE = """SELECT bool_and(relallvisible = relpages) FROM pg_class
                   WHERE relkind = 'r' AND oid >= 16384"""
 
 
+def _vacuum(url):
+    # Another process's snapshot can keep pages from being marked, which changes costs.
+    wait_until(lambda: run(url, "VACUUM ANALYZE", _ALL_VISIBLE) == [(True,)])
+
+
 def create_app(server):
     """hypopg, where the server has it, goes in a schema that is not on the search_path."""
     url = server.create_database()
     run(url, APP)
-    # An autovacuum worker's snapshot can keep pages from being marked, which changes costs.
-    wait_until(lambda: run(url, "VACUUM ANALYZE", _ALL_VISIBLE) == [(True,)])
+    _vacuum(url)
     if server.has_extension("hypopg"):
         run(url, "CREATE SCHEMA tools; CREATE EXTENSION hypopg SCHEMA tools")
     return url
@@ -67,7 +71,8 @@ def create_app(server):
 def serve_with_a_clone(fleet, server, schema):
     """Start a worker whose targets `main` and `clone` both have that schema. Return main's URL."""
     url = server.create_database()
-    run(url, schema, "VACUUM ANALYZE")
+    run(url, schema)
+    _vacuum(url)
     clone = server.create_database(url)
     fleet.worker(f"--target=main={url}", f"--target=clone={clone}", "--concurrency", 1)
     return url
