@@ -64,9 +64,7 @@ def problems(monkeypatch, capsys):
 
 @pytest.fixture(scope="module")
 def store(postgres):
-    url = postgres.create_database()
-    Database(url).open().close()
-    return url
+    return postgres.create_store()
 
 
 @contextlib.contextmanager
@@ -199,7 +197,7 @@ def test_a_role_without_the_rights_is_named(postgres, redis, problems, tmp_path,
 
 
 def test_a_role_without_the_sequences_is_named(postgres, redis, problems):
-    Database(url := postgres.create_database()).open().close()
+    url = postgres.create_store()
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("CREATE ROLE writes LOGIN; GRANT USAGE ON SCHEMA unseat TO writes")
         connection.execute("GRANT ALL ON ALL TABLES IN SCHEMA unseat TO writes")

@@ -13,6 +13,7 @@ from unseat.sql.workload.statements import parse_one, tokens
 
 #: The fields of a plan's node that hold conditions.
 FIELDS = ("Filter", "Index Cond", "Recheck Cond", "Join Filter", "Hash Cond", "Merge Cond")
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "<@": "@>"}
 
 
 def conjuncts(text: str) -> list[Any]:
@@ -65,6 +66,11 @@ def column_names(node: Any) -> list[str]:
 def aliases(node: Any) -> set[str]:
     references = find_all(node, ast.ColumnRef)
     return {ref.fields[-2].sval if len(ref.fields) > 1 else "" for ref in references}
+
+
+def mirrored(operator: str) -> str:
+    """The operator for a comparison whose sides are swapped."""
+    return _MIRRORED.get(operator, operator)
 
 
 def constant_text(node: Any) -> str | None:

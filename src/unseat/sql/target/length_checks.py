@@ -8,10 +8,9 @@ from typing import Any
 
 from pglast import ast, enums
 
-from unseat.sql.target.conditions import conjuncts, constant_text, terms
+from unseat.sql.target.conditions import conjuncts, constant_text, mirrored, terms
 
 _LENGTHS = ("length", "char_length", "character_length", "octet_length")
-_MIRRORED = {">": "<", ">=": "<=", "=": "="}
 
 
 def most_characters(checks: Iterable[str]) -> float:
@@ -36,7 +35,7 @@ def _limit_by_comparison(test: Any) -> float:
         return math.inf
     left, operator, value = test.lexpr, _name(test.name), _as_text(test.rexpr)
     if test.kind.name == "AEXPR_OP" and constant_text(left) is not None:
-        left, operator, value = test.rexpr, _MIRRORED.get(operator, ""), _as_text(left)
+        left, operator, value = test.rexpr, mirrored(operator), _as_text(left)
     if operator == "=" and _is_column(left):
         is_list = test.kind.name == "AEXPR_OP_ANY"
         values = getattr(value, "elements", None) if is_list else [value]

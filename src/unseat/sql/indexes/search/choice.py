@@ -86,13 +86,13 @@ class Search:
         return self._pricing.redundant() | self._pruned
 
     def _probe_past_redundant(self, chosen: IndexSet) -> None:
-        """Add every candidate, but for the redundant favourites, which may hide a useful one."""
+        """Add every candidate, but for the excluded favourites, which may hide a useful one."""
         costs = self._costs
         for _ in range(_MOST_PASSED_OVER):
             probes: list[Probe] = []
-            redundant = self._excluded()
+            excluded = self._excluded()
             for query, candidates in costs.candidates.items():
-                hiding = candidates & redundant & costs.used_by_some_plan(query)
+                hiding = candidates & excluded & costs.used_by_some_plan(query)
                 probes += [(query, frozenset([index])) for index in hiding]
                 probes.append((query, chosen | candidates - hiding))
             costs.probe(probes)
@@ -101,15 +101,15 @@ class Search:
         """Drop one, add one, or swap one for a variant with the same first key."""
         costs = self._costs
         probes: list[Probe] = []
-        redundant, variants = self._excluded(), costs.variants()
+        excluded, variants = self._excluded(), costs.variants()
         for query in costs.candidates:
             for index in costs.outcome(query, chosen).used:
                 probes.append((query, chosen - {index}))
-                probes.append((query, chosen - {index} | variants[index] - redundant))
+                probes.append((query, chosen - {index} | variants[index] - excluded))
             probes += [
                 (query, chosen | {index})
                 for index in costs.promising(query, chosen)
-                if index not in redundant
+                if index not in excluded
             ]
         costs.probe(probes)
 

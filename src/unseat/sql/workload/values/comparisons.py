@@ -13,15 +13,19 @@ from pglast import ast, enums
 
 from unseat.sql.target import conditions
 from unseat.sql.target.catalog import Table, TableCatalog
-from unseat.sql.target.conditions import column_names, constant_text, find_all, without_casts
+from unseat.sql.target.conditions import (
+    column_names,
+    constant_text,
+    find_all,
+    mirrored,
+    without_casts,
+)
 from unseat.sql.target.plans import explain, nodes, without_indexes
 from unseat.sql.target.session import TargetSession
 from unseat.sql.workload.shapes import bind
 
 #: A plan also calls its subqueries' results `$0`, `$1`, ..., so ours are numbered from here.
 SHIFT = 100
-
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "<@": "@>"}
 
 
 @dataclass
@@ -85,7 +89,7 @@ def _read(operation: Any, tables: dict[str, Table]) -> Iterator[ParameterUse]:
     if isinstance(operation.lexpr, ast.RowExpr) and isinstance(operation.rexpr, ast.RowExpr):
         pairs = zip(operation.lexpr.args or (), operation.rexpr.args or (), strict=True)
         sides = [(left, right, operator) for left, right in pairs]
-    sides.append((operation.rexpr, operation.lexpr, _MIRRORED.get(operator, operator)))
+    sides.append((operation.rexpr, operation.lexpr, mirrored(operator)))
     for subject, value, spelled in sides:
         alias = min(conditions.aliases(subject), default="")
         columns = column_names(subject)
