@@ -54,14 +54,26 @@ class Scan:
 def scans_in(plan: Node, catalog: TableCatalog) -> list[Scan]:
     """One for each alias of a table that can be indexed."""
     tables = catalog.scanned(nodes(plan)).items()
-    reader = _PlanReader({alias: Scan(t, ScanFilter(t.base_types)) for alias, t in tables})
+    reader = _PlanReader({alias: Scan(t, ScanFilter(t.base_types)) for alias, t in tables}, plan)
     reader.read(plan, is_appended=False)
     return [scan for scan in reader.scans.values() if not scan.table.obstacle]
 
 
 class _PlanReader:
-    def __init__(self, scans: dict[str, Scan]) -> None:
+    def __init__(self, scans: dict[str, Scan], plan: Node) -> None:
         self.scans = scans
+        self._named = {node["Alias"]: node for node in nodes(plan) if "Alias" in node}
+        self._appends = [node for node in nodes(plan) if node["Node Type"].endswith("Append")]
+
+    def _behind(self, alias: str) -> list[Scan]:
+        """The scans that an alias may mean. A partitioned table's is on no node of the plan."""
+        if not alias:
+            return [*self.scans.values()]
+        if alias in self.scans:
+            return [self.scans[alias]]
+        tops = [self._named[alias]] if alias in self._named else self._appends
+        below = {node.get("Alias") for top in tops for node in nodes(top)}
+        return [scan for name, scan in self.scans.items() if name in below]
 
     def read(self, node: Node, is_appended: bool) -> None:
         own = self.scans.get(node.get("Alias", "")) if "Relation Name" in node else None
@@ -104,12 +116,10 @@ class _PlanReader:
         ):
             if following in (".", "(") or dot == "::":
                 continue
-            # An unknown alias is a subquery or a partitioned table: any owner may be meant.
-            for owner in [alias] if dot == "." and alias in self.scans else self.scans:
-                scan = self.scans[owner]
+            for scan in self._behind(alias if dot == "." else ""):
                 if word in scan.table.column_types:
                     yield scan, word
-                elif (alias, dot, word) == (owner, ".", "*"):
+                elif (dot, word) == (".", "*") and scan is self.scans.get(alias):
                     yield from ((scan, column) for column in scan.table.columns)
 
     def _owners(self, node: Any) -> list[Scan]:
@@ -117,8 +127,7 @@ class _PlanReader:
         if len(named) != 1:
             return []
         [alias] = named
-        possible = [self.scans[alias]] if alias in self.scans else self.scans.values()
-        return [scan for scan in possible if columns <= scan.table.column_types.keys()]
+        return [scan for scan in self._behind(alias) if columns <= scan.table.column_types.keys()]
 
     def _read_join(self, term: Any) -> None:
         for operation in conditions.find_all(term, ast.A_Expr):
