@@ -89,3 +89,24 @@ def test_the_settings_command_promotes_nothing_within_the_margin(fleet, client, 
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count(" ms  ") == 3 and "SET " not in done.stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["indexes", "q.sql"],
+        ["rewrites", "q.sql", "other.sql", "--data-only"],
+        ["settings", "q.sql", "--candidates", "settings.jsonl"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_fresh_measures_again_what_was_cached(hypopg, fleet, client, tmp_path, arguments):
+    (tmp_path / "q.sql").write_text("SELECT id FROM t WHERE b = 2")
+    (tmp_path / "other.sql").write_text("SELECT id FROM t WHERE 2 = b")
+    (tmp_path / "settings.jsonl").write_text('{"work_mem": "5MB"}')
+    command = ["sql", *arguments, "--target", "main", "--format", "json"]
+    first, second = (
+        json.loads(fleet.cli(*command, *more, cwd=tmp_path).stdout) for more in ([], ["--fresh"])
+    )
+    assert second["counts"]["measured"] == first["counts"]["measured"] == 1
+    assert second.get("explains", 0) >= first.get("explains", 0)

@@ -68,12 +68,17 @@ def create_app(server):
     return url
 
 
-def serve_with_a_clone(fleet, server, schema):
-    """Start a worker whose targets `main` and `clone` both have that schema. Return main's URL."""
+def cloned(server, schema):
+    """The URLs of a new database with that schema, and of its copy."""
     url = server.create_database()
     run(url, schema)
     _vacuum(url)
-    clone = server.create_database(url)
+    return url, server.create_database(url)
+
+
+def serve_with_a_clone(fleet, server, schema):
+    """Start a worker whose targets `main` and `clone` both have that schema. Return main's URL."""
+    url, clone = cloned(server, schema)
     fleet.worker(f"--target=main={url}", f"--target=clone={clone}", "--concurrency", 1)
     return url
 

@@ -73,6 +73,10 @@ class VerifyProblem(BudgetProblem):
     hot_shares: dict[str, float | None] = {}
     #: The running database that the target is meant to be a clone of, and so must not be.
     original: str | None = None
+    #: The original's planner settings, its role if row policies apply to that, and its tables.
+    settings: dict[str, str] = {}
+    read_as: str | None = None
+    tables: dict[str, Any] = {}
 
 
 def target_of(problem: Any) -> str:

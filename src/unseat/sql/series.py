@@ -1,5 +1,6 @@
 """Several rounds that make up one command, and the options that they share."""
 
+import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
@@ -23,6 +24,7 @@ class StudyOptions(TypedDict, total=False):
     timeout: float | None
     margin: str | float | None
     max_concurrency: int | None
+    fresh: bool
     wait: Callable[[Round], RoundResult]
 
 
@@ -32,6 +34,7 @@ class Series:
     options: StudyOptions
     counts: Counts = field(default_factory=Counts)
     promoted: bool = False
+    _id: uuid.UUID = field(default_factory=uuid.uuid4)
 
     def problem(self, **keys: Any) -> dict[str, Any]:
         longest = max(self.options.get("timeout") or 0, STATEMENT_TIMEOUT_SECONDS)
@@ -45,6 +48,8 @@ class Series:
     def study(self, name: str, scorer: str, problem: Any, **more: Any) -> Study:
         own = ("target", "study", "wait")
         shared: dict[str, Any] = {k: v for k, v in self.options.items() if k not in own}
+        if shared.get("fresh"):  # once for each scorer and problem, and not for each round
+            shared["fresh"] = uuid.uuid5(self._id, scorer)
         return self.client.study(name, scorer, problem, **shared | more)
 
     def run(

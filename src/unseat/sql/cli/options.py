@@ -50,10 +50,10 @@ class OpenTarget:
     #: The target on which to build real indexes.
     clone: str
 
-    def options(self, study: str | None, round_options: RoundOptions) -> StudyOptions:
+    def options(self, study: str | None, round_options: RoundOptions, fresh: bool) -> StudyOptions:
         from unseat.cli.progress import wait_showing_progress
 
-        own = {"target": self.target, "study": study, "wait": wait_showing_progress}
+        own = {"target": self.target, "study": study, "fresh": fresh, "wait": wait_showing_progress}
         return cast("StudyOptions", own | round_options.keywords())
 
 

@@ -13,6 +13,7 @@ from unseat.sql.indexes.index_warnings import RESTS_ON_RECORDS, warnings_about
 from unseat.sql.indexes.script import Script
 from unseat.sql.indexes.search.shortlist import Unmeasured
 from unseat.sql.series import Series
+from unseat.sql.target.table_states import without_statistics
 from unseat.sql.workload.query import Query
 
 #: A query is still slow if it has this share of the work that remains, and this much in a call.
@@ -107,13 +108,20 @@ class IndexAdvice:
         adopted = {name for index in chosen for name in self._script.adopted(index)}
         self.drops = find_drops(found.inventory, found.existing_in_use, names, adopted)
         self.still_slow = self._still_slow(after)
+        original = found.inventory["for_a_clone"]
+        #: Why the advice as a whole may be wrong.
+        self.warnings: list[str] = [
+            *(self.verified["warnings"] if self.verified else ()),
+            *without_statistics(original["tables"]),
+        ]
         #: The statements name types, functions and existing indexes as this path finds them.
-        self.search_path: str = found.inventory["search_path"]
+        self.search_path: str = original["settings"]["search_path"]
 
     def as_dict(self) -> dict[str, Any]:
         listed = ("regressions", "details", "drops", "suggestions", "still_slow")
         report = self._common | {
             "indexes": self.indexes,
+            "warnings": self.warnings,
             "search_path": self.search_path,
             "baseline_cost": self.baseline_cost,
             "cost": self.cost,

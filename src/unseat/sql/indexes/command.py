@@ -56,6 +56,7 @@ def indexes(
         bool, Option("--build-indexes", help="Without hypopg: try real indexes. Blocks writers.")
     ] = False,
     study: options.Study = None,
+    fresh: options.Fresh = False,
     *,
     round_options: RoundOptions,
     workers: options.Workers = None,
@@ -86,7 +87,7 @@ def indexes(
             build_indexes=build_indexes,
             verify=verify,
             verify_db=opened.clone if verify_db else None,
-            **opened.options(study, round_options),
+            **opened.options(study, round_options, fresh),
         )
     if format is OutputFormat.json:
         print_json(advice.as_dict())
@@ -101,6 +102,8 @@ def indexes(
             f"--fail-if-gain cannot pass, as {advice.skipped_share:.0%} of the calls were skipped. "
             "Mend or remove the skipped queries."
         )
+    if gate is not None and advice.verified and advice.verified["warnings"]:
+        raise UnseatError("--fail-if-gain cannot pass, as the measurement may mislead.")
     exit_if_incomplete(advice.result)
 
 

@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     from unseat.sql.indexes.advice import AdvisedIndex, Change, IndexAdvice
 
 _MOST_QUERIES = 4
-_MOST_DROPS = 20
+_MOST_LISTED = 20
 
 
 def print_advice(advice: IndexAdvice) -> None:
     _print_summary(advice)
+    for warning in advice.warnings[:_MOST_LISTED]:
+        comment(f"Warning: {warning}", style="yellow")
+    if more := len(advice.warnings[_MOST_LISTED:]):
+        comment(f"And {many(more, 'more warning')}, which --format json lists.")
     if advice.search_path not in ("", "public"):  # another role applies the script
         out.print(f"SET search_path = {safe(advice.search_path)};", style="green")
     of = "time" if advice.has_times else "cost"
@@ -50,10 +54,10 @@ def print_advice(advice: IndexAdvice) -> None:
         comment(f"    {brief(slow.sql)}")
     if advice.drops:
         _heading("Could be dropped. Replicas count their own scans, so look at each one's first:")
-    for drop in advice.drops[:_MOST_DROPS]:
+    for drop in advice.drops[:_MOST_LISTED]:
         comment(f"{size(drop.size_bytes)}, {many(drop.scans, 'scan')}: {drop.reason}.")
         comment(f"{drop.statement};")
-    if rest := advice.drops[_MOST_DROPS:]:
+    if rest := advice.drops[_MOST_LISTED:]:
         total = size(sum(drop.size_bytes for drop in rest))
         comment(f"And {len(rest):,} more, {total} in all, which --format json lists.")
     out.print()

@@ -94,6 +94,7 @@ def tune_indexes(
             "run_writes": has_clone,
             "original": found.inventory["database"] if has_clone else None,
             "hot_shares": {write["table"]: write["hot_share"] for write in writes},
+            **found.inventory["for_a_clone"],
         }
         verified = _build(Series(client, on_clone), rounds.result.study, planned, candidate, more)
         rounds.learn(found, verified["sizes"])  # the clone may have made an index of its own
@@ -110,7 +111,8 @@ def verify_indexes(
     """
     log.warning(_BLOCKS)
     series = Series(client, options)
-    return _build(series, advice.result.study, advice.planned, {"indexes": advice.indexes}, {})
+    more = advice._found.inventory["for_a_clone"]
+    return _build(series, advice.result.study, advice.planned, {"indexes": advice.indexes}, more)
 
 
 def _build(
@@ -126,6 +128,8 @@ def _build(
     [entry] = series.run(verifying, [candidate | {"run": secrets.token_hex(8)}]).entries()
     if entry.score is None or "sizes" not in entry.score.metrics:
         raise UnseatError(f"The indexes could not be verified: {entry.reason}")
+    if warnings := entry.score.metrics["warnings"]:
+        log.warning("The measurement may mislead. %s", " ".join(warnings[:3]))
     return {name: value for name, value in entry.score.metrics.items() if name != "cost"}
 
 

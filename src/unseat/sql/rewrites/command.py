@@ -44,6 +44,7 @@ def rewrites(
     ] = None,
     samples: Samples = None,
     study: options.Study = None,
+    fresh: options.Fresh = False,
     *,
     round_options: RoundOptions,
     workers: options.Workers = None,
@@ -74,7 +75,7 @@ def rewrites(
             samples=samples,
             propose=propose,
             model=model,
-            **opened.options(study, round_options),
+            **opened.options(study, round_options, fresh),
         )
     if format is OutputFormat.json:
         print_json(comparison.as_dict())

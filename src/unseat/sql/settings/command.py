@@ -32,6 +32,7 @@ def settings(
     target: Target = None,
     samples: Samples = None,
     study: options.Study = None,
+    fresh: options.Fresh = False,
     *,
     round_options: RoundOptions,
     workers: options.Workers = None,
@@ -51,7 +52,7 @@ def settings(
     queries = read_sources(workload, db, samples)
     with open_target(db, target, workers, target_connections) as opened:
         comparison = compare_settings(
-            opened.client, queries, tried, **opened.options(study, round_options)
+            opened.client, queries, tried, **opened.options(study, round_options, fresh)
         )
         if format is OutputFormat.json:
             print_json(comparison.as_dict())

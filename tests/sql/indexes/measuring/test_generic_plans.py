@@ -27,6 +27,7 @@ JOIN = "FROM jobs JOIN projects ON id = project WHERE org = $1 AND state = $2"
 BUSY = f"SELECT count(*) {JOIN}"
 COVERING = "CREATE INDEX ON jobs (project, n) INCLUDE (state)"
 SAMPLES = (("'0'", "'running'"),) * 8
+NARROW = ("1", "'abc%'")
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +35,8 @@ def url(fleet, postgres, hypopg):
     return serve_with_a_clone(fleet, postgres, SCHEMA)
 
 
-def measured(client, query):
-    problem = {"target": "clone", "workload": [asdict(query)]}
+def measured(client, query, **settings):
+    problem = {"target": "clone", "workload": [asdict(query)], "settings": settings}
     study = client.study(f"{query.prepared} {query.sql[-60:]}", "postgres-verify", problem)
     [(_, score)] = study.submit([[COVERING]]).wait().scored()
     return [score.metrics[side]["buffers"] for side in ("before", "after")]
@@ -74,6 +75,21 @@ def test_a_generic_plan_is_run_though_it_has_the_same_nodes(client, url):
     [own, _] = measured(client, Query("q", sql, samples=(values,)))
     [generic, _] = measured(client, Query("q", sql, samples=(values,), prepared=(1, 2)))
     assert generic == real > 4 * own
+
+
+@pytest.mark.parametrize(
+    ("mode", "sql", "values"),
+    [
+        ("force_custom_plan", BUSY, SAMPLES[0]),
+        ("force_generic_plan", "SELECT * FROM goods WHERE shop = $1 AND name LIKE $2", NARROW),
+    ],
+)
+def test_a_forced_kind_of_plan_is_the_one_that_is_run(client, url, mode, sql, values):
+    call = {"sql": sql, "values": ", ".join(values)}
+    real = tenth_call(url, COVERING, f"SET plan_cache_mode = {mode}", **call)
+    assert real != pytest.approx(tenth_call(url, COVERING, **call), rel=0.5)
+    query = Query("q", sql, samples=(values,) * 8, prepared=(1, 2))
+    assert measured(client, query, plan_cache_mode=mode)[1] == pytest.approx(real, rel=0.01, abs=3)
 
 
 @pytest.mark.parametrize("prepared", [(), (2,)])

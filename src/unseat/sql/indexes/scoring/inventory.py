@@ -48,8 +48,7 @@ _UNFINISHED = """
 _SERVER = """
     SELECT (SELECT stats_reset::date::text FROM pg_stat_database
             WHERE datname = current_database()),
-           EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_trgm'),
-           array_to_string(ARRAY(SELECT quote_ident(unnest(current_schemas(false)))), ', ')"""
+           EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_trgm')"""
 
 # A plan names a table without its schema.
 _SMALL_TABLES = """
@@ -67,14 +66,13 @@ _PARTITIONS = """
 
 def existing_indexes(session: TargetSession) -> dict[str, Any]:
     [(indexes,)] = session.ask(_INDEXES)
-    [(since, has_trigrams, search_path)] = session.ask(_SERVER)
+    [(since, has_trigrams)] = session.ask(_SERVER)
     small = session.ask(_SMALL_TABLES, [FEW_PAGES])
     return {
         "indexes": indexes or [],
         "unfinished": [parts for (parts,) in session.ask(_UNFINISHED)],
         "counted_since": since,
         "has_pg_trgm": has_trigrams,
-        "search_path": search_path,
         "tiny_tables": [name for name, pages, rows in small if is_tiny(pages, rows)],
         "database": running_database(session),
     }

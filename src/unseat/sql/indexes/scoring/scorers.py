@@ -17,6 +17,7 @@ from unseat.sql.indexes.scoring.writes import tables_written
 from unseat.sql.indexes.search.weights import weights
 from unseat.sql.indexes.search.write_costs import ENTRY_COST, WriteCosts
 from unseat.sql.problems import TTL_SECONDS, IndexProblem, target_of
+from unseat.sql.target.clones import describe_original
 from unseat.sql.target.fingerprint import Fingerprint, take_fingerprint
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import Rejected, transaction
@@ -126,7 +127,7 @@ def probes(candidates: list[dict[str, Any]], problem: IndexProblem) -> list[Scor
         if at in requests:
             answer = outcomes[requests[at]]._asdict()
         elif "inventory" in probe:
-            answer = _inventory(problem)
+            answer = _inventory(problem, pinned)
         elif "query" in probe:
             baseline = planner.baselines[sql[probe["query"]]]
             answer = {key: value for key, value in baseline.items() if key != "selects"}
@@ -138,9 +139,12 @@ def probes(candidates: list[dict[str, Any]], problem: IndexProblem) -> list[Scor
     return scores
 
 
-def _inventory(problem: IndexProblem) -> dict[str, Any]:
+def _inventory(problem: IndexProblem, pinned: Fingerprint) -> dict[str, Any]:
     with transaction(problem.target, problem.statement_timeout) as session:
-        return existing_indexes(session) | {"partitions": partition_trees(session)}
+        return existing_indexes(session) | {
+            "partitions": partition_trees(session),
+            "for_a_clone": describe_original(session, pinned["scope"]["names"]),
+        }
 
 
 def _describe(indexes: Sequence[str], planner: Planner, problem: IndexProblem) -> dict[str, Any]:

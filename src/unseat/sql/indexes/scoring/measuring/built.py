@@ -10,6 +10,7 @@ from contextlib import suppress
 from unseat.sql.indexes.definitions import respell
 from unseat.sql.indexes.scoring.builders import built_sizes
 from unseat.sql.indexes.scoring.facts import IndexFacts
+from unseat.sql.target.clones import set_role
 from unseat.sql.target.session import TAG, Rejected, TargetSession
 
 # A refused statement rolls back to the newest savepoint of this name.
@@ -27,8 +28,8 @@ class BuiltIndexes(ABC):
     #: Whether it takes a build to show an index again.
     rebuilds: bool
 
-    def __init__(self, session: TargetSession) -> None:
-        self._session = session
+    def __init__(self, session: TargetSession, read_as: str | None) -> None:
+        self._session, self._read_as = session, read_as
         self.facts: dict[str, IndexFacts] = {}
         #: The definition behind each name in a plan.
         self.owners: dict[str, str] = {}
@@ -44,6 +45,10 @@ class BuiltIndexes(ABC):
         self, chosen: Collection[str], tables: Collection[str], writable: bool = False
     ) -> None:
         """Leave only the chosen ones on these tables."""
+
+    def _access(self, writable: bool) -> str:
+        reading = f"SET LOCAL transaction_read_only = on; {set_role(self._read_as)}"
+        return f"{'' if writable else reading} SAVEPOINT unseat"
 
     def _prepare(self, facts: Mapping[str, IndexFacts]) -> list[str]:
         """Go back to the first savepoint, and return those that may be built."""
@@ -111,7 +116,7 @@ class OnClone(BuiltIndexes):
         if self._state != (hidden, writable):
             self._state = hidden, writable
             drop = f"DROP INDEX {', '.join(hidden)};" * bool(hidden)
-            self._session.ask(f"ROLLBACK TO unseat_0; {drop} {_access(writable)}")
+            self._session.ask(f"ROLLBACK TO unseat_0; {drop} {self._access(writable)}")
 
 
 class InUse(BuiltIndexes):
@@ -146,7 +151,7 @@ class InUse(BuiltIndexes):
             if index in chosen and index not in self._stack:
                 self._build(index)
                 self._keep(index)
-        self._session.ask(_access(writable))
+        self._session.ask(self._access(writable))
 
     def _keep(self, index: str) -> None:
         self._analyze([index])
@@ -156,7 +161,3 @@ class InUse(BuiltIndexes):
 
 def _not_owner(error: Rejected) -> Rejected:
     return Rejected(f"{error}. To build indexes, the role must be owner of their tables.")
-
-
-def _access(writable: bool) -> str:
-    return "SET LOCAL transaction_read_only = on;" * (not writable) + " SAVEPOINT unseat"

@@ -30,6 +30,8 @@ class PreparedCall(NamedTuple):
     select: str
     types: Sequence[str]
     arguments: Sequence[str]
+    #: Whether `plan_cache_mode` leaves the server no choice.
+    is_forced: bool
 
     @contextmanager
     def generic(self, session: TargetSession) -> Iterator[str]:
@@ -56,19 +58,26 @@ class PlannedCall(NamedTuple):
 
 
 def prepared_calls(
-    session: TargetSession, catalog: TableCatalog, query: Query, selects: Sequence[str]
+    session: TargetSession,
+    catalog: TableCatalog,
+    query: Query,
+    selects: Sequence[str],
+    cache_mode: str,
 ) -> dict[str, PreparedCall]:
     """A query's `selects` as its driver sends them. It may roll the session back."""
+    if not query.prepared or cache_mode == "force_custom_plan":
+        return {}
     tables = catalog.with_ctid(plannable(query.sql).visited)
     calls: dict[str, PreparedCall] = {}
-    for values in values_for(session, query, len(query.samples)) if query.prepared else ():
+    for values in values_for(session, query, len(query.samples)):
         with suppress(Rejected):
             select = plannable(bind(query.sql, values), tables).sql
             if select in selects and select not in calls:
                 sent, bound = _as_sent(query, values)
                 if (body := plannable(sent, tables)).numbers:
                     arguments = [bound[number - 1] for number in body.numbers]
-                    call = PreparedCall(body.sql, parameter_types(session, body.sql), arguments)
+                    types = parameter_types(session, body.sql)
+                    call = PreparedCall(body.sql, types, arguments, cache_mode != "auto")
                     call.generic_plan(session)  # the inferred types may not take its values
                     calls[select] = call
     return calls
@@ -87,8 +96,10 @@ def plan_calls(
         if select in prepared:
             by_text[prepared[select].select].append(calls[select])
     for alike in by_text.values():
-        plan = prepared[alike[0].select].generic_plan(session)
-        if sum(c.weight * (plan["Total Cost"] - _with_planning(c.plan)) for c in alike) < 0:
+        first = prepared[alike[0].select]
+        plan = first.generic_plan(session)
+        excess = sum(c.weight * (plan["Total Cost"] - _with_planning(c.plan)) for c in alike)
+        if first.is_forced or excess < 0:
             calls |= {c.select: c._replace(plan=plan, prepared=prepared[c.select]) for c in alike}
     return [calls[select]._replace(weight=weight) for select, weight in selects]
 

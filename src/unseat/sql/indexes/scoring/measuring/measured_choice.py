@@ -41,7 +41,7 @@ class MeasuredChoice:
         """With `look_up`, it also tries merges and shorter forms of the indexes that it chooses."""
         self._look_up, self._max_width = look_up, max_width
         self._session, self._problem = session, problem
-        self._built = (OnClone if problem.run_writes else InUse)(session)
+        self._built = (OnClone if problem.run_writes else InUse)(session, problem.read_as)
         self._built.add(facts)
         self._baselines, self._facts = baselines, self._built.facts
         self._replay = Replay(session, self._built, baselines, problem.statement_timeout)

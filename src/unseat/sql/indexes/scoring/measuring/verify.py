@@ -22,7 +22,9 @@ from unseat.sql.indexes.scoring.measuring.written_rows import passing_shares
 from unseat.sql.indexes.search.write_costs import WriteCosts, note_passing
 from unseat.sql.problems import VerifyProblem, target_of
 from unseat.sql.target.catalog import TableCatalog
+from unseat.sql.target.clones import adopt_role, adopt_settings
 from unseat.sql.target.session import Rejected, TargetSession, transaction
+from unseat.sql.target.table_states import differences, hidden_by_policies
 
 _SETS_OF_VALUES = 16
 _MOST_PARTIAL_FORMS = 24
@@ -44,7 +46,7 @@ def check_writable(problem: VerifyProblem) -> None:
 
 @scorer(
     name="postgres-verify",
-    version="5",
+    version="6",
     pack=VerifyProblem.packer(),
     fingerprint=check_writable,
     target=target_of,
@@ -62,6 +64,8 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
     choice = candidate if isinstance(candidate, dict) and candidate.get("choose") else {}
     try:
         with transaction(problem.target, problem.statement_timeout) as session:
+            adopt_settings(session, problem.settings)
+            warnings = differences(session, problem.tables)
             catalog = TableCatalog(session)
             facts = look_up(index_set(candidate), catalog)
             reserves = {
@@ -74,9 +78,12 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             }
             known = ChainMap(facts, look_up([*originals, *originals.values()], catalog))
             every = ChainMap(known, *reserves.values())
+            adopt_role(session, problem.read_as)
+            warnings += hidden_by_policies(session, problem.tables)
             baselines = _baselines(session, catalog, problem, every)
         facts |= _lighter(originals, known, problem, baselines)
         with transaction(problem.target, problem.statement_timeout, writable=True) as session:
+            adopt_settings(session, problem.settings)
             derive = partial(look_up, catalog=catalog.on(session)) if choice.get("derive") else None
             trial = MeasuredChoice(
                 session, problem, baselines, facts, derive, choice.get("max_width")
@@ -87,7 +94,7 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
     except (Rejected, WriteRefused) as error:
         return Score(-math.inf, False, reason=": ".join(error.args))
     cost = metrics["after"]["cost"]
-    return Score(-cost, metrics={"cost": cost} | metrics)
+    return Score(-cost, metrics={"cost": cost, "warnings": warnings} | metrics)
 
 
 def _baselines(
@@ -96,6 +103,7 @@ def _baselines(
     problem: VerifyProblem,
     facts: Mapping[str, IndexFacts],
 ) -> dict[str, Baseline]:
+    [(cache_mode,)] = session.ask("SHOW plan_cache_mode")
     baselines = {q.name: describe(session, catalog, q, _SETS_OF_VALUES) for q in problem.workload}
     if all("skipped" in baseline for baseline in baselines.values()):
         raise Rejected(next(f"{name}: {b['skipped']}" for name, b in baselines.items()))
@@ -108,7 +116,7 @@ def _baselines(
             baseline.update({"tables": {}, "writes": []})
         else:
             selects = [select for select, _ in baseline["selects"]]
-            baseline["prepared"] = prepared_calls(session, catalog, query, selects)
+            baseline["prepared"] = prepared_calls(session, catalog, query, selects, cache_mode)
         for write in baseline["writes"]:
             write["hot_share"] = problem.hot_shares.get(write["table"], write["hot_share"])
         if baseline["writes"] and predicates:

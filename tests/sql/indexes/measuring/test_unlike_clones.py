@@ -1,0 +1,70 @@
+"""A table or a clone that would mislead the advice is named, with the remedy."""
+
+import pytest
+
+from support.targets import cloned, run
+from unseat.sql.target.clones import describe_original
+from unseat.sql.target.session import transaction
+from unseat.sql.target.table_states import differences, table_states, without_statistics
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE TABLE "O" AS SELECT g AS id, g * 7919 % 5000 AS c, repeat('p', 150) AS pad
+    FROM generate_series(1, 12000) g;
+    CREATE INDEX by_id ON "O" (id);
+    CREATE TABLE days (LIKE "O") PARTITION BY RANGE (id);
+    CREATE TABLE old PARTITION OF days FOR VALUES FROM (0) TO (10000);
+    CREATE TABLE today PARTITION OF days DEFAULT;
+    CREATE INDEX ON days (c); INSERT INTO days TABLE "O";
+    CREATE TABLE unread AS TABLE "O";
+    CREATE TABLE few AS SELECT 1 AS n"""
+RESTORED = """ALTER TABLE "O" RENAME TO gone;
+    CREATE TABLE "O" WITH (autovacuum_enabled = off) AS TABLE gone; CREATE INDEX ON "O" (id)"""
+
+
+@pytest.fixture(scope="module")
+def url(postgres, hypopg):
+    return cloned(postgres, SCHEMA)[0]
+
+
+@pytest.mark.parametrize(
+    ("changes", "told"),
+    [
+        (["DROP TABLE today", "TRUNCATE unread, few", "ALTER INDEX by_id RENAME TO other"], None),
+        (['TRUNCATE "O"'], "is missing or empty"),
+        (['DROP TABLE "O"'], "is missing or empty"),
+        ([RESTORED], "has no statistics"),
+        ([RESTORED, "ANALYZE"], "is not vacuumed"),
+        (['DELETE FROM "O" WHERE id > 500', "VACUUM ANALYZE"], "has about 500 rows"),
+        (['CREATE INDEX ON "O" (c)'], "has an index USING btree (c) only on the clone"),
+        (["DROP INDEX by_id"], "lacks its index USING btree (id)"),
+    ],
+)
+def test_only_what_matters_is_told(postgres, url, aim_at, changes, told):
+    clone = postgres.create_database(url)
+    run(clone, *changes)
+    aim_at(url)
+    with transaction("main", 60) as session:
+        original = describe_original(session, ['"O"', "today", "few"])
+    aim_at(clone)
+    with transaction("main", 60) as session:
+        found = differences(session, original["tables"])
+    assert [text.startswith(f'public."O" {told}') for text in found] == [True] * bool(told)
+
+
+def test_a_table_that_was_never_analyzed_is_told(postgres, url, aim_at):
+    run(restored := postgres.create_database(url), RESTORED)
+    aim_at(restored)
+    with transaction("main", 60) as session:
+        [told] = without_statistics(table_states(session, ['"O"', "days", "few"]))
+    assert told.startswith('public."O" has no statistics')
+
+
+def test_an_empty_clone_cannot_pass_the_gate(fleet, postgres, url, tmp_path):
+    clone = postgres.create_database(url)
+    run(clone, 'TRUNCATE "O"')
+    (workload := tmp_path / "work.sql").write_text('SELECT * FROM "O" WHERE c = 5')
+    targets = ["--db", url, "--verify-db", clone, "--workers", 1]
+    done = fleet.cli("sql", "indexes", workload, *targets, "--fail-if-gain", "20%")
+    assert done.returncode == 1 and "cannot pass" in done.stderr
+    assert '-- Warning: public."O" is missing or empty' in done.stdout
