@@ -53,7 +53,7 @@ _ALL_VISIBLE = """SELECT bool_and(relallvisible = relpages) FROM pg_class
                   WHERE relkind = 'r' AND oid >= 16384"""
 
 
-def _vacuum(url):
+def vacuum(url):
     # Another process's snapshot can keep pages from being marked, which changes costs.
     wait_until(lambda: run(url, "VACUUM ANALYZE", _ALL_VISIBLE) == [(True,)])
 
@@ -62,7 +62,7 @@ def create_app(server):
     """hypopg, where the server has it, goes in a schema that is not on the search_path."""
     url = server.create_database()
     run(url, APP)
-    _vacuum(url)
+    vacuum(url)
     if server.has_extension("hypopg"):
         run(url, "CREATE SCHEMA tools; CREATE EXTENSION hypopg SCHEMA tools")
     return url
@@ -72,7 +72,7 @@ def cloned(server, schema):
     """The URLs of a new database with that schema, and of its copy."""
     url = server.create_database()
     run(url, schema)
-    _vacuum(url)
+    vacuum(url)
     return url, server.create_database(url)
 
 

@@ -121,6 +121,8 @@ def test_a_write_in_a_with_counts_and_so_does_what_reads_it(client, sql, verify_
         " DO UPDATE SET n = 0 WHERE NOT EXISTS (SELECT FROM source WHERE k = own.n + 4000)",
         "WITH w AS (WITH s AS (SELECT id FROM source WHERE k = 7) INSERT INTO tally VALUES (1, 1)"
         " ON CONFLICT (id) DO UPDATE SET n = (SELECT count(*) FROM s) RETURNING n) TABLE w",
+        "MERGE INTO tally USING sink ON tally.id = sink.id"
+        " WHEN MATCHED THEN UPDATE SET n = (SELECT count(*) FROM source WHERE k = sink.n)",
     ],
 )
 def test_the_subqueries_of_an_upsert_count(client, sql, verify_db):

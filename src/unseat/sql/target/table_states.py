@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,27 +16,40 @@ State = Mapping[str, Any]
 
 _TINY_BYTES = FEW_PAGES * 8192
 _ROWS_FACTOR = 2
+#: A small table that is busy swings widely.
+_ROWS_FACTOR_IF_SMALL = 10
 _FEWER_VISIBLE = 0.5
+#: A dump and a restore move these about in a definition.
+_CASTS_AND_BRACKETS = re.compile(r"::[a-z ]+(\[\])?|[()]")
 
-# Partitions count as one table, since a clone is often a partition behind.
+# Partitions count as one table, since a clone is often a partition behind. What a table has grown
+# by since its rows were counted may be live or dead, so they have two bounds.
 _STATES = f"""{FAMILY}, parts AS (
-        SELECT root, oid, relpages, reltuples, relallvisible, pg_relation_size(oid) AS bytes,
+        SELECT root, relkind, relpages, relallvisible, bytes,
+               (pg_identify_object('pg_class'::regclass, oid, 0)).identity AS name,
+               CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes / 8192
+                    ELSE least(counted, scaled) END AS fewest,
+               CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes
+                    ELSE greatest(counted, scaled) END AS most,
                EXISTS (SELECT FROM pg_stats WHERE tablename = relname
-                       AND to_regnamespace(quote_ident(schemaname)) = relnamespace) AS is_analyzed
-        FROM pg_class, coalesce(pg_partition_root(oid), oid) AS root
-        WHERE relkind IN ('r', 'p', 'm')
-          AND root IN (SELECT coalesce(pg_partition_root(oid), oid) FROM family)
+                       AND to_regnamespace(quote_ident(schemaname)) = relnamespace) AS is_analyzed,
+               ARRAY(SELECT substring(pg_get_indexdef(indexrelid) FROM ' (USING .*)')
+                     FROM pg_index WHERE indrelid = oid AND indisvalid ORDER BY 1) AS indexes
+        FROM (SELECT *, coalesce(pg_partition_root(oid), oid) AS root FROM pg_class
+              WHERE relkind IN ('r', 'p', 'm') AND oid >= 16384
+                AND coalesce(pg_partition_root(oid), oid)
+                    IN (SELECT coalesce(pg_partition_root(oid), oid) FROM family) OFFSET 0) AS c,
+        pg_relation_size(oid) AS bytes,
+        LATERAL (SELECT CASE WHEN relpages > 0 AND reltuples >= 0 THEN reltuples END AS counted,
+                        reltuples / greatest(relpages, 1) * bytes / 8192 AS scaled) AS rows
     )
     SELECT json_object_agg((pg_identify_object('pg_class'::regclass, root, 0)).identity,
                            to_jsonb(found) - 'root') FROM (
-        SELECT root, sum(bytes) AS bytes, bool_or(is_analyzed) AS is_analyzed,
+        SELECT root, sum(bytes) AS bytes, sum(fewest) AS fewest_rows, sum(most) AS most_rows,
+               bool_or(is_analyzed) AS is_analyzed, row_security_active(root) AS has_policies,
                has_table_privilege(root, 'SELECT') AS is_readable,
-               row_security_active(root) AS has_policies,
-               sum(greatest(reltuples, 0) / greatest(relpages, 1) * bytes / 8192) AS rows,
                sum(relallvisible)::float8 / greatest(sum(relpages), 1) AS visible,
-               ARRAY(SELECT DISTINCT substring(pg_get_indexdef(indexrelid) FROM ' (USING .*)')
-                     FROM parts own JOIN pg_index ON indrelid = own.oid
-                     WHERE own.root = parts.root AND indisvalid ORDER BY 1) AS indexes
+               json_object_agg(name, indexes) FILTER (WHERE relkind <> 'p') AS indexes
         FROM parts GROUP BY root
     ) AS found"""
 
@@ -47,7 +61,7 @@ def table_states(session: TargetSession, relations: Sequence[str]) -> dict[str, 
 
 def without_statistics(tables: Mapping[str, State]) -> Iterator[str]:
     for name, table in sorted(tables.items()):
-        if table["bytes"] > _TINY_BYTES and table["is_readable"] and not table["is_analyzed"]:
+        if _matters(table) and table["is_readable"] and not table["is_analyzed"]:
             if table["has_policies"]:
                 yield f"Row policies hide the statistics of {name}, so estimates for it are rough."
             else:
@@ -60,8 +74,8 @@ def differences(session: TargetSession, originals: Mapping[str, State]) -> list[
     return [
         f"{name} {difference}"
         for name, original in sorted(originals.items())
-        if original["bytes"] > _TINY_BYTES
-        for difference in _differences(original, copies.get(name))
+        if _matters(original)
+        for difference in dict.fromkeys(_differences(original, copies.get(name)))
     ]
 
 
@@ -69,7 +83,7 @@ def hidden_by_policies(session: TargetSession, tables: Mapping[str, State]) -> I
     """It reads rows, so it is only for where the workload is run."""
     for name, table in sorted(tables.items()):
         with suppress(Rejected):  # its queries are then listed as not run
-            is_protected = table["has_policies"] and table["bytes"] > _TINY_BYTES
+            is_protected = table["has_policies"] and _matters(table)
             if is_protected and not session.run(f"SELECT 1 FROM {name} LIMIT 1"):
                 yield (
                     f"{name} shows no rows under its row policies. Use the application's role, "
@@ -77,24 +91,36 @@ def hidden_by_policies(session: TargetSession, tables: Mapping[str, State]) -> I
                 )
 
 
+def _matters(table: State) -> bool:
+    return bool(table["bytes"] > _TINY_BYTES and table["fewest_rows"] >= FEW_PAGES)
+
+
 def _differences(original: State, copy: State | None) -> Iterator[str]:
-    if not (copy and copy["bytes"]):
+    if not (copy and copy["most_rows"]):
         yield "is missing or empty on the clone. Copy its rows."
         return
-    if max(original["bytes"], copy["bytes"]) > SMALL_BYTES:
-        yield from _of_the_rows(original, copy)
-    for index in sorted({*copy["indexes"]} - {*original["indexes"]}):
-        yield f"has an index {index} only on the clone. Drop it there."
-    for index in sorted({*original["indexes"]} - {*copy["indexes"]}):
-        yield f"lacks its index {index} on the clone. Create it there."
+    yield from _of_the_rows(original, copy)
+    for part in sorted(original["indexes"].keys() & copy["indexes"].keys()):
+        wanted, built = (
+            {_CASTS_AND_BRACKETS.sub("", index): index for index in side["indexes"][part]}
+            for side in (original, copy)
+        )
+        for index in sorted(built.keys() - wanted.keys()):
+            yield f"has an index {built[index]} only on the clone. Drop it there."
+        for index in sorted(wanted.keys() - built.keys()):
+            yield f"lacks its index {wanted[index]} on the clone. Create it there."
 
 
 def _of_the_rows(original: State, copy: State) -> Iterator[str]:
-    fewer, more = sorted([copy["rows"], original["rows"]])
-    if original["is_analyzed"] and not copy["is_analyzed"]:
+    is_small = max(original["bytes"], copy["bytes"]) <= SMALL_BYTES
+    factor = _ROWS_FACTOR_IF_SMALL if is_small else _ROWS_FACTOR
+    pairs = ((original, copy), (copy, original))
+    if copy["has_policies"] and not original["has_policies"]:
+        yield "is under row policies only on the clone. Use a role there that bypasses them."
+    elif original["is_analyzed"] and not (copy["is_analyzed"] or copy["has_policies"]):
         yield "has no statistics on the clone. Run VACUUM ANALYZE there."
-    elif fewer and more > _ROWS_FACTOR * fewer:
-        counts = f"{copy['rows']:,.0f} rows on the clone, not {original['rows']:,.0f}"
+    elif any(one["fewest_rows"] > factor * other["most_rows"] for one, other in pairs):
+        counts = f"{copy['fewest_rows']:,.0f} rows on the clone, not {original['fewest_rows']:,.0f}"
         yield f"has about {counts}, so gains and sizes will differ. Copy it again."
-    elif original["visible"] - copy["visible"] > _FEWER_VISIBLE:
+    elif not is_small and original["visible"] - copy["visible"] > _FEWER_VISIBLE:
         yield "is not vacuumed on the clone, which slows index-only scans. Run VACUUM there."

@@ -97,7 +97,7 @@ class ReadInstead(Visitor):
             select.fromClause += (write.fromClause if is_update else write.usingClause) or ()
             select.whereClause = write.whereClause
             assignments = write.targetList if is_update else []
-            select.targetList += _subqueries(assignments)
+        select.targetList += _subqueries(assignments)
         action = "delete" if isinstance(node, ast.DeleteStmt) else "update"
         self._note(table, action, assignments, select)
         self.visits.mark(select)

@@ -1,6 +1,7 @@
 """A clone is measured under the settings and the row policies of the database that is tuned."""
 
 import secrets
+from dataclasses import asdict
 
 import psycopg
 import pytest
@@ -17,10 +18,16 @@ SCHEMA = """
     CREATE TABLE notes AS TABLE shop.orders;
     ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
     CREATE POLICY own ON notes USING (tenant = 7);
+    CREATE VIEW all_notes AS TABLE notes;
+    CREATE TABLE flags AS SELECT tenant % 2 + 500 AS state, pad FROM notes LIMIT 4000;
+    ALTER TABLE flags ENABLE ROW LEVEL SECURITY; CREATE POLICY anyone ON flags USING (true);
+    CREATE SCHEMA ext; CREATE EXTENSION pg_trgm SCHEMA ext;
+    CREATE TABLE words AS SELECT md5(g::text) AS word FROM generate_series(1, 20000) g;
     CREATE TABLE secrets AS TABLE notes LIMIT 2000;
     ALTER TABLE secrets ENABLE ROW LEVEL SECURITY;
     CREATE ROLE {app} LOGIN IN ROLE pg_read_all_data;
     CREATE ROLE {owner} LOGIN;
+    GRANT CREATE ON SCHEMA public TO {owner};
     ALTER ROLE {app} SET search_path = shop, public;
     ALTER ROLE {app} SET random_page_cost = 1.1"""
 RANGE = Query("range", "SELECT * FROM orders WHERE total < 40")
@@ -31,7 +38,7 @@ NOTES = Query("notes", "SELECT * FROM notes")
 def url(fleet, postgres, hypopg):
     app, owner = (f"{name}_{secrets.token_hex(3)}" for name in ("App", "owner"))
     url, clone = cloned(postgres, SCHEMA.format(app=f'"{app}"', owner=owner))
-    run(clone, f"ALTER TABLE notes OWNER TO {owner}")
+    run(clone, f"ALTER TABLE notes OWNER TO {owner}; GRANT SELECT ON all_notes TO {owner}")
     targets = {
         "main": f"{url}?user={app}",
         "clone": clone,
@@ -76,3 +83,32 @@ def test_a_role_that_sees_no_rows_is_told(client):
 def test_a_clone_that_cannot_take_the_role_says_what_to_grant(client):
     with pytest.raises(UnseatError, match=r"App_.*Row policies.*grant it"):
         tune_indexes(client, [NOTES], verify_db="stranger")
+
+
+def test_no_role_is_needed_where_a_view_bypasses_the_policies(client):
+    query = Query("q", "SELECT * FROM all_notes WHERE total = 5")
+    advice = tune_indexes(client, query, verify_db="stranger")
+    assert shapes(advice) == ["notes (total)"] and advice.verified["warnings"] == []
+
+
+def test_values_come_from_the_statistics_that_policies_hide(client):
+    query = Query("q", "SELECT * FROM flags WHERE state = $1")
+    assert tune_indexes(client, query, verify_db="clone").gain < 0.2
+
+
+def test_trigrams_are_found_off_the_path(client):
+    query = Query("q", "SELECT * FROM words WHERE word LIKE '%abcde%'")
+    advice = tune_indexes(client, query, verify_db="clone")
+    assert shapes(advice) == ["words USING gin (word gin_trgm_ops)"]
+    assert advice.search_path == "shop, public, ext"
+
+
+def test_a_setting_that_the_clone_refuses_is_told_and_the_others_hold(client, url):
+    settings = {"TimeZone": "Nowhere", "search_path": "shop", "random_page_cost": "1.1"}
+    problem = {"target": "clone", "workload": [asdict(RANGE)], "settings": settings}
+    study = client.study("refused", "postgres-verify", problem)
+    [(_, score)] = study.submit([["orders (total)"]]).wait().scored()
+    assert -score.value == pytest.approx(real_cost(url, 1.1), rel=0.05)
+    assert [text.partition(":")[0] for text in score.metrics["warnings"]] == [
+        "The clone keeps its own TimeZone"
+    ]

@@ -1,9 +1,10 @@
 """A table or a clone that would mislead the advice is named, with the remedy."""
 
+import subprocess
+
 import pytest
 
-from support.targets import cloned, run
-from unseat.sql.target.clones import describe_original
+from support.targets import cloned, run, vacuum
 from unseat.sql.target.session import transaction
 from unseat.sql.target.table_states import differences, table_states, without_statistics
 
@@ -12,6 +13,9 @@ SCHEMA = """
     CREATE TABLE "O" AS SELECT g AS id, g * 7919 % 5000 AS c, repeat('p', 150) AS pad
     FROM generate_series(1, 12000) g;
     CREATE INDEX by_id ON "O" (id);
+    CREATE TABLE small AS SELECT *, 'new'::varchar AS state FROM "O" LIMIT 3000;
+    CREATE INDEX ON small (c) WHERE state IN ('new', 'open') AND id BETWEEN 1 AND 9;
+    CREATE TABLE drained WITH (vacuum_truncate = off) AS TABLE "O"; DELETE FROM drained;
     CREATE TABLE days (LIKE "O") PARTITION BY RANGE (id);
     CREATE TABLE old PARTITION OF days FOR VALUES FROM (0) TO (10000);
     CREATE TABLE today PARTITION OF days DEFAULT;
@@ -27,11 +31,25 @@ def url(postgres, hypopg):
     return cloned(postgres, SCHEMA)[0]
 
 
+@pytest.fixture
+def compared(aim_at):
+    def compared(url, clone, *tables):
+        aim_at(url)
+        with transaction("main", 60) as session:
+            original = table_states(session, list(tables))
+        aim_at(clone)
+        with transaction("main", 60) as session:
+            return differences(session, original)
+
+    return compared
+
+
 @pytest.mark.parametrize(
     ("changes", "told"),
     [
         (["DROP TABLE today", "TRUNCATE unread, few", "ALTER INDEX by_id RENAME TO other"], None),
         (['TRUNCATE "O"'], "is missing or empty"),
+        (['DELETE FROM "O"', "VACUUM (ANALYZE, TRUNCATE off)"], "is missing or empty"),
         (['DROP TABLE "O"'], "is missing or empty"),
         ([RESTORED], "has no statistics"),
         ([RESTORED, "ANALYZE"], "is not vacuumed"),
@@ -40,16 +58,28 @@ def url(postgres, hypopg):
         (["DROP INDEX by_id"], "lacks its index USING btree (id)"),
     ],
 )
-def test_only_what_matters_is_told(postgres, url, aim_at, changes, told):
-    clone = postgres.create_database(url)
-    run(clone, *changes)
-    aim_at(url)
-    with transaction("main", 60) as session:
-        original = describe_original(session, ['"O"', "today", "few"])
-    aim_at(clone)
-    with transaction("main", 60) as session:
-        found = differences(session, original["tables"])
+def test_only_what_matters_is_told(postgres, url, compared, changes, told):
+    run(clone := postgres.create_database(url), *changes)
+    found = compared(url, clone, '"O"', "today", "few")
     assert [text.startswith(f'public."O" {told}') for text in found] == [True] * bool(told)
+
+
+def test_a_small_table_and_one_partition_count_too(postgres, url, compared):
+    run(url := postgres.create_database(url), "CREATE INDEX ON today (id)")
+    changes = ["CREATE INDEX ON old (id)", "DELETE FROM small WHERE id > 20", "VACUUM ANALYZE"]
+    run(clone := postgres.create_database(url), *changes)
+    partition, small = compared(url, clone, "days", "small")
+    assert "(id) only on the clone" in partition and "20 rows on the clone, not 3,000" in small
+
+
+def test_a_restored_dump_of_a_bloated_database_is_faithful(postgres, url, compared):
+    unvacuumed = 'ALTER TABLE "O" SET (autovacuum_enabled = off)'
+    run(url := postgres.create_database(url), unvacuumed, *['UPDATE "O" SET id = -id'] * 2)
+    dump = subprocess.check_output([postgres.program("pg_dump"), url])
+    clone = postgres.create_database()
+    subprocess.check_output([postgres.program("psql"), "-qX", clone], input=dump)
+    vacuum(clone)
+    assert compared(url, clone, '"O"', "small", "drained", "days", "pg_statistic") == []
 
 
 def test_a_table_that_was_never_analyzed_is_told(postgres, url, aim_at):

@@ -12,12 +12,12 @@ from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.baseline import Outcome
 from unseat.sql.indexes.scoring.builders import hypopg_schema
 from unseat.sql.indexes.scoring.inventory import existing_indexes, partition_trees
+from unseat.sql.indexes.scoring.measuring.clones import describe_original
 from unseat.sql.indexes.scoring.planner import VERSION, Planner
 from unseat.sql.indexes.scoring.writes import tables_written
 from unseat.sql.indexes.search.weights import weights
 from unseat.sql.indexes.search.write_costs import ENTRY_COST, WriteCosts
 from unseat.sql.problems import TTL_SECONDS, IndexProblem, target_of
-from unseat.sql.target.clones import describe_original
 from unseat.sql.target.fingerprint import Fingerprint, take_fingerprint
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import Rejected, transaction
@@ -143,7 +143,7 @@ def _inventory(problem: IndexProblem, pinned: Fingerprint) -> dict[str, Any]:
     with transaction(problem.target, problem.statement_timeout) as session:
         return existing_indexes(session) | {
             "partitions": partition_trees(session),
-            "for_a_clone": describe_original(session, pinned["scope"]["names"]),
+            "for_a_clone": describe_original(session, pinned["scope"]["names"], problem.workload),
         }
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from unseat.sql.indexes.definitions import respell
 from unseat.sql.indexes.scoring.builders import built_sizes
 from unseat.sql.indexes.scoring.facts import IndexFacts
-from unseat.sql.target.clones import set_role
+from unseat.sql.indexes.scoring.measuring.clones import set_role
 from unseat.sql.target.session import TAG, Rejected, TargetSession
 
 # A refused statement rolls back to the newest savepoint of this name.

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +17,7 @@ from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.baseline import Baseline, describe
 from unseat.sql.indexes.scoring.facts import IndexFacts, look_up
 from unseat.sql.indexes.scoring.inventory import running_database
+from unseat.sql.indexes.scoring.measuring.clones import adopt_role, adopt_settings
 from unseat.sql.indexes.scoring.measuring.generic_plans import prepared_calls
 from unseat.sql.indexes.scoring.measuring.measured_choice import MeasuredChoice
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused
@@ -22,9 +25,10 @@ from unseat.sql.indexes.scoring.measuring.written_rows import passing_shares
 from unseat.sql.indexes.search.write_costs import WriteCosts, note_passing
 from unseat.sql.problems import VerifyProblem, target_of
 from unseat.sql.target.catalog import TableCatalog
-from unseat.sql.target.clones import adopt_role, adopt_settings
 from unseat.sql.target.session import Rejected, TargetSession, transaction
 from unseat.sql.target.table_states import differences, hidden_by_policies
+from unseat.sql.workload.query import Query
+from unseat.sql.workload.values import values_for
 
 _SETS_OF_VALUES = 16
 _MOST_PARTIAL_FORMS = 24
@@ -64,8 +68,8 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
     choice = candidate if isinstance(candidate, dict) and candidate.get("choose") else {}
     try:
         with transaction(problem.target, problem.statement_timeout) as session:
-            adopt_settings(session, problem.settings)
-            warnings = differences(session, problem.tables)
+            warnings = adopt_settings(session, problem.settings)
+            warnings += differences(session, problem.tables)
             catalog = TableCatalog(session)
             facts = look_up(index_set(candidate), catalog)
             reserves = {
@@ -78,9 +82,12 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             }
             known = ChainMap(facts, look_up([*originals, *originals.values()], catalog))
             every = ChainMap(known, *reserves.values())
-            adopt_role(session, problem.read_as)
-            warnings += hidden_by_policies(session, problem.tables)
-            baselines = _baselines(session, catalog, problem, every)
+            queries = problem.workload
+            if problem.read_as:
+                queries = [_with_values(session, query) for query in queries]
+                adopt_role(session, problem.read_as)
+                warnings += hidden_by_policies(session, problem.tables)
+            baselines = _baselines(session, catalog, problem, queries, every)
         facts |= _lighter(originals, known, problem, baselines)
         with transaction(problem.target, problem.statement_timeout, writable=True) as session:
             adopt_settings(session, problem.settings)
@@ -97,14 +104,23 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
     return Score(-cost, metrics={"cost": cost, "warnings": warnings} | metrics)
 
 
+def _with_values(session: TargetSession, query: Query) -> Query:
+    """Row policies hide the statistics from which they are drawn."""
+    with suppress(Rejected):
+        samples = query.samples or tuple(values_for(session, query, _SETS_OF_VALUES))
+        return replace(query, samples=samples)
+    return query
+
+
 def _baselines(
     session: TargetSession,
     catalog: TableCatalog,
     problem: VerifyProblem,
+    queries: Sequence[Query],
     facts: Mapping[str, IndexFacts],
 ) -> dict[str, Baseline]:
     [(cache_mode,)] = session.ask("SHOW plan_cache_mode")
-    baselines = {q.name: describe(session, catalog, q, _SETS_OF_VALUES) for q in problem.workload}
+    baselines = {q.name: describe(session, catalog, q, _SETS_OF_VALUES) for q in queries}
     if all("skipped" in baseline for baseline in baselines.values()):
         raise Rejected(next(f"{name}: {b['skipped']}" for name, b in baselines.items()))
     predicates = {(entry.table, entry.predicate) for entry in facts.values() if entry.predicate}
