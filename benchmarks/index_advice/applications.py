@@ -3,7 +3,7 @@
     python -m benchmarks.index_advice.applications
         [helpdesk] [deliveries] [marketplace] [builds] [forum] [clinic]
         [published.pretalx] [published.hyperkitty] [published.bugsink] [published.trac]
-        [published.oscar]
+        [published.oscar] [published.kiwi] [published.tryton]
 
 The advice comes from the command, and psql applies its output. Each set is run on a fresh copy of
 the database, with other values than the advisor saw. Set PEER to another build's `unseat` program
@@ -28,7 +28,7 @@ from support.targets import run
 APPLICATIONS = (
     *("helpdesk", "deliveries", "marketplace", "builds", "forum", "clinic"),
     *("published.pretalx", "published.hyperkitty", "published.bugsink", "published.trac"),
-    "published.oscar",
+    *("published.oscar", "published.kiwi", "published.tryton"),
 )
 SETTINGS = {
     "shared_preload_libraries": "pg_stat_statements",

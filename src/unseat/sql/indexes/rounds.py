@@ -20,6 +20,7 @@ from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.shortlist import (
     Unmeasured,
     copies_of_keys,
+    narrow_copies,
     new_merges,
     partial_forms,
     reserves,
@@ -122,6 +123,8 @@ class Rounds:
         if has_clone:
             self.shortlist += self._buildable(costs, new_merges(self.shortlist, max_width))
             self._learn(costs, [index.definition for index in costs.listed("unjudged")])
+            narrow = [i for q in costs.baselines for i in narrow_copies(costs, q, max_width)]
+            self._learn(costs, narrow)
             self.reserves = reserves(costs, self.shortlist, max_width)
             forms = partial_forms(costs, self.shortlist)
             self.partial_forms = {index: forms[index] for index in self._buildable(costs, forms)}

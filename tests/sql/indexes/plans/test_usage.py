@@ -2,6 +2,8 @@
 
 import pytest
 
+from unseat.sql import Query
+from unseat.sql.indexes.scoring.baseline import describe
 from unseat.sql.indexes.scoring.usage import scans_in
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.plans import explain, without_indexes
@@ -36,6 +38,15 @@ def test_a_namesake_is_neither_included_nor_a_key(scans, other):
 def test_a_partitioned_tables_column_is_that_of_each_partition(scans):
     found = scans("SELECT what FROM events JOIN small ON who = n ORDER BY day", "events")
     assert [([key.sql for key in s.joins], s.sorted_by) for s in found] == [(["who"], {"day"})] * 2
+
+
+def test_no_pattern_has_a_key_twice(shared_app, aim_at):
+    aim_at(shared_app)
+    query = Query("q", "SELECT b, c FROM t JOIN small ON n = b ORDER BY b DESC, c")
+    with transaction("main", 60) as session:
+        usage = describe(session, TableCatalog(session), query, 1)["tables"]["t"]
+    keys = [[key.split()[0] for key in pattern.keys] for pattern in usage["patterns"]]
+    assert ["b", "c"] in keys and all(len({*names}) == len(names) for names in keys)
 
 
 def test_a_subquerys_column_is_that_of_the_table_in_it(scans):

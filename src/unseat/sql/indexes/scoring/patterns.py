@@ -31,6 +31,7 @@ _FEW_VALUES = 50
 #: then overrates an index that starts with it, by more than a test for that value can save.
 _SKEWED = 0.8
 _BRIN_PAGES = 1000
+_DIRECTION = re.compile(r"( DESC)?( NULLS (FIRST|LAST))?$")
 _TAKES_A_MEMBER = re.compile(r"->|#>|\b(?:cardinality|\w+_extract_\w+)\(")
 
 
@@ -129,11 +130,8 @@ class _Patterns:
             return False  # the query may guard it with another test, which a write would not have
         if predicate.values in ((), ("true", "false")):
             return True
-        if (
-            predicate.is_equality
-            and column.distinct == 1
-            and (column.majority,) == predicate.values
-        ):
+        asks_for_it = predicate.is_equality or " = ANY" in predicate.sql
+        if asks_for_it and column.distinct == 1 and column.majority in predicate.values:
             return False  # every row passes, until there is a second tenant
         if not self._constants.guessed.isdisjoint(predicate.values):
             return False
@@ -194,7 +192,8 @@ class _Patterns:
         leads += [lead for key in self._fitting(scan.joins)[:3] for lead in ([key], [key, *equal])]
         tails = [[], *([key] for key in self._fitting(conditions.ranges) if key not in answered)]
         tails += [list(pair) for pair in permutations([key for [key] in tails[1:3]], 2) if equal]
-        tails += [[f"{key} text_pattern_ops"] for key in self._fitting(conditions.prefixes)]
+        prefixes = [f"{key} text_pattern_ops" for key in self._fitting(conditions.prefixes)]
+        tails += [*([key] for key in prefixes), *map(list, permutations(prefixes[:2], 2))]
         for order in scan.orders:
             usable = self._fitting([key for key, _ in order])
             spelled = [key.sql + direction for key, direction in order]
@@ -203,7 +202,8 @@ class _Patterns:
         predicate = " AND ".join(predicate.sql for predicate in where)
         for lead in leads:
             for tail in tails:
-                keys = tuple(dict.fromkeys([*lead, *tail]))[:_MOST_KEYS]
+                rest_of_tail = (key for key in tail if _DIRECTION.sub("", key) not in lead)
+                keys = tuple(dict.fromkeys([*lead, *rest_of_tail]))[:_MOST_KEYS]
                 stored = answered | {key.partition(" ")[0] for key in keys} | {*keys}
                 needed = scan.table.columns if scan.returns_all else scan.columns
                 rest = [name for name in sorted(needed) if qualified(name) not in stored]

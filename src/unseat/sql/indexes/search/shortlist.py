@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -23,6 +23,7 @@ _CHEAP = 100
 _RUNNERS_UP = 3
 _FEWEST = 24
 _RESERVES = 8
+_NARROW = 3
 _MOST_MERGED = 16
 
 _GUESSED = (
@@ -141,8 +142,26 @@ def reserves(
             and (not facts.obstacle or _needs_a_build(facts))
         )
         ranked = [*islice(unjudged, _RESERVES // 2), *sorted(ranks, key=ranks.__getitem__)]
-        found[query] = [index for index in ranked if index not in listed][:_RESERVES]
+        best = [index for index in ranked if index not in listed][:_RESERVES]
+        copies = (i for i in narrow_copies(costs, query, max_width) if i not in (*listed, *best))
+        found[query] = best + [index for index in copies if _is_new(costs.facts[index])]
     return found
+
+
+def narrow_copies(costs: QueryCosts, query: str, max_width: int | None) -> Iterator[str]:
+    """Indexes that the query could read whole, in place of a table of which it needs little.
+
+    The planner passes them over for one that it can probe in a loop, whose repeated pages it does
+    not count. All columns are keys, as only then are equal entries merged, which hypopg ignores.
+    """
+    baseline = costs.baselines[query]
+    for table, usage in baseline["tables"].items():
+        keys = [qualified(column) for column in usage["columns"]]
+        is_narrow = len(keys) <= min(_NARROW, max_width or _NARROW)
+        is_whole = any(table.endswith(qualified(name)) for name in baseline["full_scans"])
+        if is_narrow and is_whole and {*keys} <= {*usage["keys"], *usage["payload"]}:
+            for first in range(len(keys)):
+                yield IndexCandidate(table, (*keys[first:], *keys[:first])).definition
 
 
 def new_merges(listed: Collection[str], max_width: int | None) -> list[str]:
@@ -165,6 +184,10 @@ def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
         if partial.predicate and (whole := partial._replace(predicate="").definition) in written:
             found[partial.definition] = whole
     return {index: original for index, original in found.items() if index not in listed}
+
+
+def _is_new(facts: IndexFacts) -> bool:
+    return not (facts.repeats or facts.obstacle)
 
 
 def _needs_a_build(facts: IndexFacts) -> bool:

@@ -148,12 +148,15 @@ def _lighter(
     baselines: Mapping[str, Baseline],
 ) -> dict[str, IndexFacts]:
     """The partial forms that would spare the most writes."""
-    writes = ((q.calls, write) for q in problem.workload for write in baselines[q.name]["writes"])
+    writes = [(q.calls, write) for q in problem.workload for write in baselines[q.name]["writes"]]
     entries = WriteCosts(writes, facts).entries
+    settled = {predicate for _, write in writes for predicate in write.get("passing", ())}
     spared = {
         index: entries([original]) - entries([index])
         for index, original in originals.items()
         if not facts[index].repeats and entries([index]) < _LIGHTER * entries([original])
+        # An assumed share is no evidence against a measured one.
+        if facts[index].predicate in settled or facts[original].predicate not in settled
     }
     most = sorted(spared, key=lambda index: (-spared[index], index))[:_MOST_PARTIAL_FORMS]
     return {index: facts[index] for index in most}
