@@ -130,6 +130,14 @@ def test_the_subqueries_of_an_upsert_count(client, sql, verify_db):
     assert index.startswith("source (k)")
 
 
+def test_a_merge_that_inserts_is_run_on_the_clone(client):
+    merge = """MERGE INTO tally USING sink ON tally.id = sink.id + 100
+               WHEN NOT MATCHED THEN INSERT VALUES (sink.id + 100, 1); -- new"""
+    workload = [Query("merge", merge), Query("read", "SELECT * FROM source WHERE k = 7")]
+    verified = tune_indexes(client, workload, verify_db="clone").verified
+    assert verified["not_run"] == {} and verified["before"]["wal_records"] >= 50
+
+
 def test_an_inserted_row_is_returned_once_however_many_partitions_there_are(client):
     sql = "WITH w AS (INSERT INTO {} VALUES (0, 7) RETURNING k) SELECT * FROM w JOIN t USING (k)"
     plain, split = (tune_indexes(client, Query("q", sql.format(t))) for t in ("source", "many"))

@@ -13,7 +13,7 @@ from unseat.sql.indexes.index_warnings import RESTS_ON_RECORDS, warnings_about
 from unseat.sql.indexes.script import Script
 from unseat.sql.indexes.search.shortlist import Unmeasured
 from unseat.sql.series import Series
-from unseat.sql.target.table_states import without_statistics
+from unseat.sql.target.table_states import seldom_vacuumed, without_statistics
 from unseat.sql.workload.query import Query
 
 #: A query is still slow if it has this share of the work that remains, and this much in a call.
@@ -113,6 +113,7 @@ class IndexAdvice:
         self.warnings: list[str] = [
             *(self.verified["warnings"] if self.verified else ()),
             *without_statistics(original["tables"]),
+            *seldom_vacuumed(original["tables"], [i.table for i in self.details if self.verified]),
         ]
         #: The statements name types, functions and existing indexes as this path finds them.
         self.search_path: str = original["settings"]["search_path"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,11 +20,13 @@ _ROWS_FACTOR = 2
 _ROWS_FACTOR_IF_SMALL = 10
 _FEWER_VISIBLE = 0.5
 #: A dump and a restore move these about in a definition.
-_CASTS_AND_BRACKETS = re.compile(r"::[a-z ]+(\[\])?|[()]")
+_CASTS_AND_BRACKETS = re.compile(r"::(text|character varying)(\[\])?|[()]")
 
+_ROOTS = f"{FAMILY} SELECT ARRAY(SELECT coalesce(pg_partition_root(oid), oid)::oid FROM family)"
 # Partitions count as one table, since a clone is often a partition behind. What a table has grown
 # by since its rows were counted may be live or dead, so they have two bounds.
-_STATES = f"""{FAMILY}, parts AS (
+_STATES = """
+    WITH parts AS (
         SELECT root, relkind, relpages, relallvisible, bytes,
                (pg_identify_object('pg_class'::regclass, oid, 0)).identity AS name,
                CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes / 8192
@@ -37,8 +39,7 @@ _STATES = f"""{FAMILY}, parts AS (
                      FROM pg_index WHERE indrelid = oid AND indisvalid ORDER BY 1) AS indexes
         FROM (SELECT *, coalesce(pg_partition_root(oid), oid) AS root FROM pg_class
               WHERE relkind IN ('r', 'p', 'm') AND oid >= 16384
-                AND coalesce(pg_partition_root(oid), oid)
-                    IN (SELECT coalesce(pg_partition_root(oid), oid) FROM family) OFFSET 0) AS c,
+                AND coalesce(pg_partition_root(oid), oid) = ANY(%s::oid[]) OFFSET 0) AS c,
         pg_relation_size(oid) AS bytes,
         LATERAL (SELECT CASE WHEN relpages > 0 AND reltuples >= 0 THEN reltuples END AS counted,
                         reltuples / greatest(relpages, 1) * bytes / 8192 AS scaled) AS rows
@@ -55,7 +56,9 @@ _STATES = f"""{FAMILY}, parts AS (
 
 
 def table_states(session: TargetSession, relations: Sequence[str]) -> dict[str, State]:
-    [(tables,)] = session.ask(_STATES, {"names": relations})
+    [(roots,)] = session.ask(_ROOTS, {"names": relations})
+    with session.settings(search_path="pg_catalog"):  # so that definitions name things alike
+        [(tables,)] = session.ask(_STATES, [roots])
     return dict(tables or {})
 
 
@@ -66,6 +69,16 @@ def without_statistics(tables: Mapping[str, State]) -> Iterator[str]:
                 yield f"Row policies hide the statistics of {name}, so estimates for it are rough."
             else:
                 yield f"{name} has no statistics, so estimates for it are guesses. Run ANALYZE."
+
+
+def seldom_vacuumed(tables: Mapping[str, State], indexed: Collection[str]) -> Iterator[str]:
+    for name, table in sorted(tables.items()):
+        is_indexed = name in indexed or name.removeprefix("public.") in indexed
+        if is_indexed and table["bytes"] > SMALL_BYTES and table["visible"] < _FEWER_VISIBLE:
+            yield (
+                f"Only {table['visible']:.0%} of the pages of {name} are all-visible. Until it is "
+                "vacuumed, an index-only scan gains less there than on a vacuumed clone."
+            )
 
 
 def differences(session: TargetSession, originals: Mapping[str, State]) -> list[str]:
@@ -101,14 +114,17 @@ def _differences(original: State, copy: State | None) -> Iterator[str]:
         return
     yield from _of_the_rows(original, copy)
     for part in sorted(original["indexes"].keys() & copy["indexes"].keys()):
-        wanted, built = (
-            {_CASTS_AND_BRACKETS.sub("", index): index for index in side["indexes"][part]}
-            for side in (original, copy)
-        )
-        for index in sorted(built.keys() - wanted.keys()):
-            yield f"has an index {built[index]} only on the clone. Drop it there."
-        for index in sorted(wanted.keys() - built.keys()):
-            yield f"lacks its index {wanted[index]} on the clone. Create it there."
+        wanted, built = original["indexes"][part], copy["indexes"][part]
+        for index in _unmatched(built, wanted):
+            yield f"has an index {index} only on the clone. Drop it there."
+        for index in _unmatched(wanted, built):
+            yield f"lacks its index {index} on the clone. Create it there."
+
+
+def _unmatched(indexes: Sequence[str], others: Sequence[str]) -> list[str]:
+    spelled = {_CASTS_AND_BRACKETS.sub("", other) for other in others if other not in indexes}
+    new = (index for index in indexes if index not in others)
+    return [index for index in new if _CASTS_AND_BRACKETS.sub("", index) not in spelled]
 
 
 def _of_the_rows(original: State, copy: State) -> Iterator[str]:

@@ -72,6 +72,15 @@ def test_a_small_table_and_one_partition_count_too(postgres, url, compared):
     assert "(id) only on the clone" in partition and "20 rows on the clone, not 3,000" in small
 
 
+def test_indexes_are_compared_under_any_path_and_with_their_casts(postgres, url, compared):
+    kind = "CREATE TYPE kind AS ENUM ('a'); ALTER TABLE small ADD kind kind"
+    indexes = "CREATE INDEX ON small (id) WHERE kind = 'a'; CREATE INDEX ON small ((c::int8))"
+    run(url := postgres.create_database(url), kind, indexes, "CREATE INDEX plain ON small (c)")
+    run(clone := postgres.create_database(url), "DROP INDEX plain")
+    [told] = compared(f"{url}?options=-csearch_path%3Dapp", clone, "public.small")
+    assert "lacks its index USING btree (c) " in told
+
+
 def test_a_restored_dump_of_a_bloated_database_is_faithful(postgres, url, compared):
     unvacuumed = 'ALTER TABLE "O" SET (autovacuum_enabled = off)'
     run(url := postgres.create_database(url), unvacuumed, *['UPDATE "O" SET id = -id'] * 2)

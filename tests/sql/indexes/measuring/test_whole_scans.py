@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import serve_with_a_clone, shapes
+from support.targets import run, serve_with_a_clone, shapes
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -17,7 +17,11 @@ SCHEMA = """
     FROM generate_series(1, 20000) g;
     CREATE TABLE papers AS SELECT g AS id, 4 AS company, g * 7919 % 9000 AS party,
            repeat('p', 200) AS pad
-    FROM generate_series(1, 20000) g"""
+    FROM generate_series(1, 20000) g;
+    CREATE TABLE parts (LIKE steps) PARTITION BY RANGE (run);
+    CREATE TABLE one_part PARTITION OF parts DEFAULT; INSERT INTO parts TABLE steps;
+    CREATE TABLE people AS SELECT md5(g::text)::varchar(40) AS "first name", g AS k,
+           repeat('p', 200) AS pad FROM generate_series(1, 9000) g"""
 
 
 @pytest.fixture(scope="module")
@@ -25,11 +29,12 @@ def url(fleet, postgres, hypopg):
     return serve_with_a_clone(fleet, postgres, SCHEMA)
 
 
-def test_a_narrow_index_is_read_whole_where_a_loop_would_read_more(client):
-    sql = """SELECT DISTINCT id FROM runs LEFT JOIN steps ON run = id
+@pytest.mark.parametrize("table", ["steps", "parts"])
+def test_a_narrow_index_is_read_whole_where_a_loop_would_read_more(client, table):
+    sql = f"""SELECT DISTINCT id FROM runs LEFT JOIN {table} ON run = id
              WHERE is_open AND (manager = 7 OR assignee = 7)"""
     advice = tune_indexes(client, Query("mine", sql), verify_db="clone")
-    assert "steps (assignee, run)" in shapes(advice)
+    assert f"{table} (assignee, run)" in shapes(advice)
     assert advice.verified["after"]["buffers"] < 200
 
 
@@ -38,6 +43,21 @@ def test_two_prefixes_share_an_index(client):
     advice = tune_indexes(client, Query("sold", sql), verify_db="clone")
     [index] = shapes(advice)
     assert index.count("text_pattern_ops") == 2 and advice.gain > 0.8
+
+
+def test_a_key_with_a_space_in_its_name_is_not_also_included(client):
+    sql = """SELECT "first name", k FROM people WHERE "first name" LIKE 'a%'"""
+    [index] = shapes(tune_indexes(client, Query("q", sql)))
+    assert index.count("first name") == 1 and "k" in index
+
+
+def test_a_table_that_is_vacuumed_only_on_the_clone_is_told(client, url):
+    run(
+        url, "ALTER TABLE people SET (autovacuum_enabled = off); UPDATE people SET k = k", "ANALYZE"
+    )
+    advice = tune_indexes(client, Query("q", "SELECT * FROM people WHERE k = 5"), verify_db="clone")
+    [told] = advice.warnings
+    assert told.startswith("Only 0% of the pages of public.people")
 
 
 def test_a_list_that_every_row_passes_is_no_predicate(client):

@@ -53,6 +53,8 @@ class Baseline(TypedDict, total=False):
     #: Whether its values are made up.
     is_guessed: bool
     full_scans: list[str]
+    #: Those of `tables` that it scans whole, or a partition of which.
+    scanned_whole: list[str]
     #: The existing indexes that its plans use.
     uses: list[str]
     tables: dict[str, Usage]
@@ -109,13 +111,16 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     one_off = frozenset(sql for sql, count in plans_with.items() if 2 * count <= len(selects))
     constants = replace(_constants(query, values), one_off=one_off)
     reads = [*selects, *triggers.items()]
+    whole = full_scans(list(plans.values()))
+    every_scan = (scan for by_plan in by_table.values() for scans in by_plan for scan in scans)
     return Baseline(
         selects=selects,
         triggers=list(triggers.items()),
         cost=round(sum(w * cost_given_rows(plans[sql], query.rows) for sql, w in reads), 2),
         rows=query.rows,
         is_guessed=bool(values[0]) and not query.samples,
-        full_scans=full_scans(list(plans.values())),
+        full_scans=whole,
+        scanned_whole=sorted({s.table.root for s in every_scan if s.table.name in whole}),
         uses=sorted({name for plan in plans.values() for name in index_names(plan)}),
         tables={
             root: usage_of(catalog.find(root) or by_plan[0][0].table, by_plan, constants, catalog)

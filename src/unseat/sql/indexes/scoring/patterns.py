@@ -31,7 +31,7 @@ _FEW_VALUES = 50
 #: then overrates an index that starts with it, by more than a test for that value can save.
 _SKEWED = 0.8
 _BRIN_PAGES = 1000
-_DIRECTION = re.compile(r"( DESC)?( NULLS (FIRST|LAST))?$")
+_OPTIONS = re.compile(r"( text_pattern_ops)?( DESC)?( NULLS (FIRST|LAST))?$")
 _TAKES_A_MEMBER = re.compile(r"->|#>|\b(?:cardinality|\w+_extract_\w+)\(")
 
 
@@ -202,9 +202,9 @@ class _Patterns:
         predicate = " AND ".join(predicate.sql for predicate in where)
         for lead in leads:
             for tail in tails:
-                rest_of_tail = (key for key in tail if _DIRECTION.sub("", key) not in lead)
+                rest_of_tail = (key for key in tail if _OPTIONS.sub("", key) not in lead)
                 keys = tuple(dict.fromkeys([*lead, *rest_of_tail]))[:_MOST_KEYS]
-                stored = answered | {key.partition(" ")[0] for key in keys} | {*keys}
+                stored = answered | {_OPTIONS.sub("", key) for key in keys}
                 needed = scan.table.columns if scan.returns_all else scan.columns
                 rest = [name for name in sorted(needed) if qualified(name) not in stored]
                 storable = self.storable(rest)

@@ -155,11 +155,11 @@ def narrow_copies(costs: QueryCosts, query: str, max_width: int | None) -> Itera
     not count. All columns are keys, as only then are equal entries merged, which hypopg ignores.
     """
     baseline = costs.baselines[query]
-    for table, usage in baseline["tables"].items():
+    for table in baseline["scanned_whole"]:
+        usage = baseline["tables"][table]
         keys = [qualified(column) for column in usage["columns"]]
         is_narrow = len(keys) <= min(_NARROW, max_width or _NARROW)
-        is_whole = any(table.endswith(qualified(name)) for name in baseline["full_scans"])
-        if is_narrow and is_whole and {*keys} <= {*usage["keys"], *usage["payload"]}:
+        if is_narrow and {*keys} <= {*usage["keys"], *usage["payload"]}:
             for first in range(len(keys)):
                 yield IndexCandidate(table, (*keys[first:], *keys[:first])).definition
 

@@ -53,8 +53,8 @@ class MeasuredChoice:
 
     def choose(self, reserves: Mapping[str, Mapping[str, IndexFacts]]) -> dict[str, Any]:
         costs, chosen = self._search()
-        wanted = (pair for q in still_costly(costs, chosen) for pair in reserves.get(q, {}).items())
-        new = (pair for pair in wanted if pair[0] not in self._facts)
+        wanted = {i: f for q in still_costly(costs, chosen) for i, f in reserves.get(q, {}).items()}
+        new = (pair for pair in wanted.items() if pair[0] not in self._facts)
         shorter = self._unbuilt(map(without_last_key, sorted(chosen)))
         if more := shorter | dict(islice(new, _MOST_RESERVES)):
             self._built.add(more)

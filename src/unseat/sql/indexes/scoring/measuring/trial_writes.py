@@ -69,7 +69,9 @@ def try_write(
 
 
 def _wal_records(session: TargetSession, sql: str) -> int:
-    write = RawStream()(unwrapped(parse_one(sql)))
+    # As it was written, if possible: pglast spells MERGE in a way that needs Postgres 17.
+    inner = unwrapped(whole := parse_one(sql))
+    write = sql if inner is whole else RawStream()(inner)
     [[[report]]] = session.run(f"EXPLAIN (ANALYZE, WAL, TIMING OFF, FORMAT JSON) {write}")
     session.undo()
     return int(report["Plan"]["WAL Records"])
