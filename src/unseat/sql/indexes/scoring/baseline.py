@@ -53,7 +53,7 @@ class Baseline(TypedDict, total=False):
     #: Whether its values are made up.
     is_guessed: bool
     full_scans: list[str]
-    #: Those of `tables` that it scans whole, or a partition of which.
+    #: Those of `tables` that it scans whole, or a partition of which, for some columns only.
     scanned_whole: list[str]
     #: The existing indexes that its plans use.
     uses: list[str]
@@ -113,6 +113,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     reads = [*selects, *triggers.items()]
     whole = full_scans(list(plans.values()))
     every_scan = (scan for by_plan in by_table.values() for scans in by_plan for scan in scans)
+    for_some_columns = (scan.table for scan in every_scan if not scan.returns_all)
     return Baseline(
         selects=selects,
         triggers=list(triggers.items()),
@@ -120,7 +121,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         rows=query.rows,
         is_guessed=bool(values[0]) and not query.samples,
         full_scans=whole,
-        scanned_whole=sorted({s.table.root for s in every_scan if s.table.name in whole}),
+        scanned_whole=sorted({table.root for table in for_some_columns if table.name in whole}),
         uses=sorted({name for plan in plans.values() for name in index_names(plan)}),
         tables={
             root: usage_of(catalog.find(root) or by_plan[0][0].table, by_plan, constants, catalog)
