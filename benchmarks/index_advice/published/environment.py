@@ -22,6 +22,7 @@ def _python(folder):
 
 
 def run_script(script, url, *arguments):
-    """It gets the `requirements.txt` beside it, and the database as `DATABASE_URL`."""
-    env = os.environ | {"DATABASE_URL": url, "PYTHONHASHSEED": "0"}
+    """It gets the `requirements.txt` beside it, `common/`, and the database as `DATABASE_URL`."""
+    common = str(Path(__file__).with_name("common"))
+    env = os.environ | {"DATABASE_URL": url, "PYTHONHASHSEED": "0", "PYTHONPATH": common}
     subprocess.run([_python(script.parent), script, *map(str, arguments)], env=env, check=True)

@@ -2,22 +2,15 @@
 
 import os
 import tempfile
-from urllib.parse import urlsplit
+
+from django_site import DATABASE
 
 from bugsink.settings.default import *  # noqa: F403
 
 # The folder is removed when the process ends.
 FILES = tempfile.TemporaryDirectory()
-_url = urlsplit(os.environ["DATABASE_URL"])
 DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.postgresql",
-        "NAME": _url.path[1:],
-        "USER": _url.username,
-        "PASSWORD": _url.password or "",
-        "HOST": _url.hostname,
-        "PORT": _url.port,
-    },
+    "default": DATABASE,
     # Its task queue stays empty, since tasks run in the process.
     "snappea": {"ENGINE": "bugsink.timed_sqlite_backend", "NAME": ":memory:"},
 }

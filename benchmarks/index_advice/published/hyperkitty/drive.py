@@ -15,6 +15,7 @@ import time_machine
 from django.conf import settings
 from django.test import Client
 from history import MEMBERS, SENDERS, Mail, Thread
+from mix import in_random_order
 
 # Without a browser's name, HyperKitty serves the pages that it makes for crawlers.
 BROWSER = {"User-Agent": "Mozilla/5.0 (X11; Linux x86_64) Firefox/128.0"}
@@ -300,9 +301,7 @@ if __name__ == "__main__":
         traffic = Traffic(seed, clock)
         # Or every full collection would walk the whole history.
         gc.freeze()
-        calls = [action for action, count in CALLS.items() for _ in range(count)]
-        traffic.chance.shuffle(calls)
-        for action in calls:
+        for action in in_random_order(CALLS.items(), traffic.chance):
             clock.shift(20)
             action(traffic)
             traffic.work_off_queue()

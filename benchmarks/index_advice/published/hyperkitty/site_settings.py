@@ -1,23 +1,12 @@
 """A site whose only server is Postgres."""
 
-import os
 import tempfile
-from urllib.parse import unquote, urlsplit
 
-_database = urlsplit(os.environ["DATABASE_URL"])
+from django_site import DATABASE
+
 _files = tempfile.TemporaryDirectory()
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.postgresql",
-        "NAME": _database.path.lstrip("/"),
-        "USER": _database.username,
-        "PASSWORD": unquote(_database.password or ""),
-        "HOST": _database.hostname,
-        "PORT": _database.port,
-        "CONN_MAX_AGE": None,
-    }
-}
+DATABASES = {"default": DATABASE | {"CONN_MAX_AGE": None}}
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
 SECRET_KEY = "only-for-the-benchmark"
 ALLOWED_HOSTS = ["testserver"]

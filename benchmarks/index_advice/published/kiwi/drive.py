@@ -7,31 +7,18 @@ No script of a page runs here, so each page is followed by the calls that its sc
 
 import datetime as dt
 import functools
-import os
 import random
 import sys
 
-import psycopg2
+from aside import look_up
 from django.test import Client
-from psycopg2.extras import NamedTupleCursor
+from mix import in_random_order
 from startup import NOW, PASSWORD, start
 
 SEED = int(sys.argv[1])
 chance = random.Random(SEED)
 clock = start(SEED)
 CONFIRMED, PASSED, FAILED = 2, 4, 5
-
-# People and programs know their own links and names. Those are looked up on a connection that
-# leaves no trace in the statistics or the log, so that the workload holds Kiwi's statements alone.
-UNSEEN = "-c pg_stat_statements.track=none -c log_min_duration_statement=-1"
-aside = psycopg2.connect(os.environ["DATABASE_URL"], options=UNSEEN)
-aside.autocommit = True
-
-
-def look_up(query, *values):
-    with aside.cursor(cursor_factory=NamedTupleCursor) as cursor:
-        cursor.execute(query, values)
-        return cursor.fetchall()
 
 
 # Read once, so that the choices cannot depend on a plan.
@@ -336,7 +323,6 @@ CALLS = [
 ]
 
 if __name__ == "__main__":
-    calls = [call for *call, count in CALLS for _ in range(count)]
-    chance.shuffle(calls)
-    for action, *arguments in calls:
+    counts = ((call, count) for *call, count in CALLS)
+    for action, *arguments in in_random_order(counts, chance):
         action(*arguments)

@@ -1,21 +1,9 @@
 """Kiwi's own settings, with the given database and nothing else outside the process."""
 
-import os
-from urllib.parse import urlsplit
-
+from django_site import DATABASE
 from tcms.settings.common import *  # noqa: F403
 
-_url = urlsplit(os.environ["DATABASE_URL"])
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.postgresql",
-        "NAME": _url.path[1:],
-        "USER": _url.username,
-        "PASSWORD": _url.password or "",
-        "HOST": _url.hostname,
-        "PORT": _url.port,
-    }
-}
+DATABASES = {"default": DATABASE}
 DEBUG = False
 SECRET_KEY = "only for the benchmark"
 USE_TZ, TIME_ZONE = False, "Etc/UTC"

@@ -5,17 +5,16 @@ python drive.py SEED
 
 import datetime as dt
 import functools
-import os
 import random
 import shutil
 import sys
 
-import psycopg2
+from aside import look_up
 from django.conf import settings
 from django.contrib.staticfiles.finders import find
 from django.core.management import call_command
 from django.test import Client
-from psycopg2.extras import NamedTupleCursor
+from mix import in_random_order
 from startup import NOW, PASSWORD, start
 
 SEED = int(sys.argv[1])
@@ -23,18 +22,6 @@ chance = random.Random(SEED)
 clock = start(SEED)
 # All products share one picture.
 shutil.copy(find("oscar/img/image_not_found.jpg"), settings.MEDIA_ROOT)
-
-# People know their own links and addresses. Those are looked up on a connection that leaves no
-# trace in the statistics or the log, so that the workload holds Oscar's statements alone.
-UNSEEN = "-c pg_stat_statements.track=none -c log_min_duration_statement=-1"
-aside = psycopg2.connect(os.environ["DATABASE_URL"], options=UNSEEN)
-aside.autocommit = True
-
-
-def look_up(query, *values):
-    with aside.cursor(cursor_factory=NamedTupleCursor) as cursor:
-        cursor.execute(query, values)
-        return cursor.fetchall()
 
 
 def shuffled(rows):
@@ -356,7 +343,5 @@ CALLS = {
 }
 
 if __name__ == "__main__":
-    calls = [action for action, count in CALLS.items() for _ in range(count)]
-    chance.shuffle(calls)
-    for action in calls:
+    for action in in_random_order(CALLS.items(), chance):
         action()

@@ -2,16 +2,11 @@
 
 from pathlib import Path
 
-from django.contrib.auth.hashers import make_password
 from django.core.management import call_command
-from django.db import connection, transaction
+from django_site import load_rows
 from startup import NOW, PASSWORD, start
 
 if __name__ == "__main__":
     start(seed=0)
     call_command("migrate", verbosity=0)
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("CREATE EXTENSION pg_trgm")
-        cursor.execute("SELECT set_config('load.password', %s, true)", [make_password(PASSWORD)])
-        cursor.execute("SELECT set_config('load.now', %s, true)", [NOW.isoformat()])
-        cursor.execute(Path(__file__).with_name("rows.sql").read_text())
+    load_rows(Path(__file__).with_name("rows.sql"), NOW, PASSWORD)

@@ -1,26 +1,15 @@
 """A stock Oscar shop, with the given database and nothing else outside the process."""
 
-import os
 import tempfile
-from urllib.parse import urlsplit
+
+from django_site import DATABASE
 
 import oscar
 from oscar.defaults import *  # noqa: F403
 
 # The folder is removed when the process ends.
 FILES = tempfile.TemporaryDirectory()
-_url = urlsplit(os.environ["DATABASE_URL"])
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.postgresql",
-        "NAME": _url.path[1:],
-        "USER": _url.username,
-        "PASSWORD": _url.password or "",
-        "HOST": _url.hostname,
-        "PORT": _url.port,
-        "ATOMIC_REQUESTS": True,
-    }
-}
+DATABASES = {"default": DATABASE | {"ATOMIC_REQUESTS": True}}
 INSTALLED_APPS = [*oscar.INSTALLED_APPS, "sorl.thumbnail"]
 MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",

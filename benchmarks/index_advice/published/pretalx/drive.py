@@ -5,34 +5,22 @@ python drive.py SEED
 
 import datetime as dt
 import functools
-import os
 import random
 import sys
 
-import psycopg2
+from aside import look_up
 from django.core.management import call_command
 from django.test import Client
-from psycopg2.extras import NamedTupleCursor
+from mix import in_random_order
 from startup import NOW, PASSWORD, start
 
 SEED = int(sys.argv[1])
 chance = random.Random(SEED)
 clock = start(SEED)
 
-# People know their own addresses and links. Those are looked up on a connection that leaves no
-# trace in the statistics or the log, so that the workload holds pretalx's statements alone.
-UNSEEN = "-c pg_stat_statements.track=none -c log_min_duration_statement=-1"
-aside = psycopg2.connect(os.environ["DATABASE_URL"], options=UNSEEN)
-aside.autocommit = True
 
 # The events in each stage, by the days until they start.
 OPEN, IN_REVIEW, COMING, OVER, PUBLIC = (91, 999), (61, 89), (0, 49), (-60, -4), (-200, 49)
-
-
-def look_up(query, *values):
-    with aside.cursor(cursor_factory=NamedTupleCursor) as cursor:
-        cursor.execute(query, values)
-        return cursor.fetchall()
 
 
 def proposal(stage, state):
@@ -337,7 +325,5 @@ CALLS = {
 }
 
 if __name__ == "__main__":
-    calls = [action for action, count in CALLS.items() for _ in range(count)]
-    chance.shuffle(calls)
-    for action in calls:
+    for action in in_random_order(CALLS.items(), chance):
         action()

@@ -4,10 +4,10 @@ import datetime as dt
 import random
 from pathlib import Path
 
-from django.contrib.auth.hashers import make_password
 from django.core.management import call_command
-from django.db import connection, transaction
+from django.db import transaction
 from django_scopes import scopes_disabled
+from django_site import load_rows
 from startup import NOW, PASSWORD, start
 
 EVENTS, ORGANISERS = 200, 70
@@ -41,9 +41,6 @@ def add_events():
 if __name__ == "__main__":
     start(seed=0)
     call_command("migrate", verbosity=0)
-    with scopes_disabled(), transaction.atomic(), connection.cursor() as cursor:
+    with scopes_disabled(), transaction.atomic():
         add_events()
-        cursor.execute("CREATE EXTENSION pg_trgm")
-        cursor.execute("SELECT set_config('load.password', %s, true)", [make_password(PASSWORD)])
-        cursor.execute("SELECT set_config('load.now', %s, true)", [NOW.isoformat()])
-        cursor.execute(Path(__file__).with_name("rows.sql").read_text())
+        load_rows(Path(__file__).with_name("rows.sql"), NOW, PASSWORD)

@@ -2,11 +2,11 @@
 
 import os
 import tempfile
-from urllib.parse import urlsplit
+
+from django_site import DATABASE
 
 # pretalx reads these as it is imported. The folder is removed when the process ends.
 FILES = tempfile.TemporaryDirectory()
-_url = urlsplit(os.environ["DATABASE_URL"])
 os.environ.update(
     PRETALX_DATA_DIR=FILES.name,
     PRETALX_DEBUG="False",
@@ -15,11 +15,11 @@ os.environ.update(
     PRETALX_NO_INITIAL_LOG="1",
     PRETALX_SITE_URL="http://testserver",
     PRETALX_DB_TYPE="postgresql",
-    PRETALX_DB_NAME=_url.path[1:],
-    PRETALX_DB_USER=_url.username,
-    PRETALX_DB_PASS=_url.password or "",
-    PRETALX_DB_HOST=_url.hostname,
-    PRETALX_DB_PORT=str(_url.port),
+    PRETALX_DB_NAME=DATABASE["NAME"],
+    PRETALX_DB_USER=DATABASE["USER"],
+    PRETALX_DB_PASS=DATABASE["PASSWORD"],
+    PRETALX_DB_HOST=DATABASE["HOST"],
+    PRETALX_DB_PORT=str(DATABASE["PORT"]),
 )
 
 from pretalx.settings import *  # noqa: E402, F403

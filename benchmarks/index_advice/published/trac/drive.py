@@ -14,7 +14,8 @@ from http.cookies import SimpleCookie
 from urllib.parse import urlencode
 from wsgiref.util import setup_testing_defaults
 
-import psycopg2
+from aside import look_up
+from mix import in_random_order
 from startup import DATABASE, site
 
 # isort: split
@@ -29,24 +30,16 @@ trac.util.urandom = random.Random(f"cookies {SEED}").randbytes
 # The "My Tickets" report is costed so high that compiling it would take half of the run.
 os.environ["PGOPTIONS"] = "-c jit=off"
 
-# People know their own links and forms. Those are looked up on a connection that leaves no trace
-# in the statistics or the log, so that the workload holds Trac's statements alone.
-UNSEEN = "-c pg_stat_statements.track=none -c log_min_duration_statement=-1"
-aside = psycopg2.connect(DATABASE, options=UNSEEN)
-aside.autocommit = True
 
-
-def look_up(query, *values):
-    with aside.cursor() as cursor:
-        cursor.execute(query, values)
-        return [value for (value,) in cursor]
+def column(query, *values):
+    return [value for (value,) in look_up(query, *values)]
 
 
 # Read once, so that the choices cannot depend on a plan.
-OPEN = look_up("SELECT id FROM ticket WHERE status <> 'closed' ORDER BY changetime DESC, id")
-WORDS = " ".join(look_up("SELECT description FROM ticket WHERE id <= 300 ORDER BY id")).split()
+OPEN = column("SELECT id FROM ticket WHERE status <> 'closed' ORDER BY changetime DESC, id")
+WORDS = " ".join(column("SELECT description FROM ticket WHERE id <= 300 ORDER BY id")).split()
 TERMS = sorted(word for word in set(WORDS) if len(word) > 4)
-KEYWORDS = look_up("SELECT DISTINCT keywords FROM ticket WHERE keywords <> '' ORDER BY 1")
+KEYWORDS = column("SELECT DISTINCT keywords FROM ticket WHERE keywords <> '' ORDER BY 1")
 # Taken in turn, so that another seed changes the values and keeps the mix.
 FILTERS = itertools.cycle([*range(10), 0, 0, 0, 1, 1, 2, 2, 3, 3, 9])
 REPORTS = itertools.cycle([1, 3, 4, 8])
@@ -205,7 +198,7 @@ def new_ticket():
 
 
 def change(who, ticket, **form):
-    [seen] = look_up("SELECT changetime FROM ticket WHERE id = %s", ticket)
+    [seen] = column("SELECT changetime FROM ticket WHERE id = %s", ticket)
     who.post(f"/ticket/{ticket}", submit=1, start_time=seen, view_time=seen, **form)
 
 
@@ -256,7 +249,7 @@ def attach():
 
 def edit_wiki():
     name = page()
-    [version] = look_up("SELECT max(version) FROM wiki WHERE name = %s", name)
+    [version] = column("SELECT max(version) FROM wiki WHERE name = %s", name)
     form = {"version": version, "text": words(170), "comment": words(4)}
     developer().post(f"/wiki/{name}", action="edit", save=1, **form)
 
@@ -295,8 +288,6 @@ if __name__ == "__main__":
         env.config.set("notification", "email_sender", "DropMail")
         env.config.set("notification", "smtp_enabled", "true")
         env.config.save()
-        steps = [step for step, count in MIX.items() for _ in range(count)]
-        chance.shuffle(steps)
-        for step in steps:
+        for step in in_random_order(MIX.items(), chance):
             step()
             gc.freeze()  # Trac collects after each request, which would take most of the time

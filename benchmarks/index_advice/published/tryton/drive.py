@@ -8,6 +8,7 @@ import random
 import sys
 from decimal import Decimal
 
+from mix import in_random_order
 from startup import TODAY, start, transact
 
 SEED = int(sys.argv[1])
@@ -201,7 +202,5 @@ CALLS = {
 }
 
 if __name__ == "__main__":
-    calls = [action for action, count in CALLS.items() for _ in range(count)]
-    chance.shuffle(calls)
-    for action in calls:
+    for action in in_random_order(CALLS.items(), chance):
         action()
