@@ -60,7 +60,7 @@ class Rounds:
         self._pinned: Any = None
         self._is_searching = False
         # First, as planning a range or a merge join can count as a scan of an index.
-        [self._inventory] = self._ask([{"inventory": secrets.token_hex(8)}])
+        [self.inventory] = self._ask([{"inventory": secrets.token_hex(8)}])
         self._skipped: dict[str, str] = {}
         #: The indexes that are worth building to choose among.
         self.shortlist: list[str] = []
@@ -123,9 +123,9 @@ class Rounds:
         if has_clone:
             self.shortlist += self._buildable(costs, new_merges(self.shortlist, max_width))
             self._learn(costs, [index.definition for index in costs.listed("unjudged")])
-            narrow = [i for q in costs.baselines for i in narrow_copies(costs, q, max_width)]
-            self._learn(costs, narrow)
-            self.reserves = reserves(costs, self.shortlist, max_width)
+            narrow = {query: [*narrow_copies(costs, query, max_width)] for query in costs.baselines}
+            self._learn(costs, [index for copies in narrow.values() for index in copies])
+            self.reserves = reserves(costs, self.shortlist, narrow, max_width)
             forms = partial_forms(costs, self.shortlist)
             self.partial_forms = {index: forms[index] for index in self._buildable(costs, forms)}
         found = self._findings(costs, advised)
@@ -170,7 +170,7 @@ class Rounds:
         return frozenset(before_and_after(self.result)[2].metrics["sizes"])
 
     def _findings(self, costs: QueryCosts, chosen: IndexSet) -> Findings:
-        found = Findings(costs, chosen, self._inventory, self._skipped)
+        found = Findings(costs, chosen, self.inventory, self._skipped)
         found.explains = self._explains
         return found
 

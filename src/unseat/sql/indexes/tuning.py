@@ -22,6 +22,7 @@ from unseat.sql.workload.queries import File, Query, Source, read_workload
 log = logging.getLogger("unseat.sql")
 
 _BLOCKS = "Verifying blocks writes to the tables that it indexes until it ends."
+_NO_WORK = Query("check", "SELECT 1")
 
 
 def tune_indexes(
@@ -69,15 +70,22 @@ def tune_indexes(
         skip_redundant=sets is None,
     )
     identity = [[query.sql for query in queries], limit, max_width, key_of(sets), build_indexes]
-    rounds = Rounds(series, series.name("indexes", *identity), problem, queries)
+    name = series.name("indexes", *identity)
+    rounds = Rounds(series, name, problem, queries)
+    on_clone: StudyOptions = {"target": verify_db or own, "timeout": options.get("timeout")}
+    if "wait" in options:
+        on_clone["wait"] = options["wait"]
+    original = {
+        "original": rounds.inventory["database"] if has_clone else None,
+        **rounds.inventory["for_a_clone"],
+    }
+    if verifies:  # a target that is unfit shows now, and not after minutes of searching
+        _warn(_build(Series(client, on_clone), name, [_NO_WORK], {"indexes": []}, original))
     if sets is None:
         found = rounds.search(limit, max_width, verifies, has_clone)
     else:
         found = rounds.sweep(sets)
     if verifies and (rounds.shortlist or any(rounds.reserves.values())):
-        on_clone: StudyOptions = {"target": verify_db or own, "timeout": options.get("timeout")}
-        if "wait" in options:
-            on_clone["wait"] = options["wait"]
         planned = [query for query in queries if query.name not in found.skipped]
         log.info("Measuring the workload with real indexes. It can take minutes, on one worker.")
         candidate = {
@@ -92,11 +100,10 @@ def tune_indexes(
         more = {
             "budget": limit,
             "run_writes": has_clone,
-            "original": found.inventory["database"] if has_clone else None,
             "hot_shares": {write["table"]: write["hot_share"] for write in writes},
-            **found.inventory["for_a_clone"],
+            **original,
         }
-        verified = _build(Series(client, on_clone), rounds.result.study, planned, candidate, more)
+        verified = _build(Series(client, on_clone), name, planned, candidate, more)
         rounds.learn(found, verified["sizes"])  # the clone may have made an index of its own
         found.verify(verified)
     return IndexAdvice(series, rounds.result, queries, found)
@@ -112,7 +119,9 @@ def verify_indexes(
     log.warning(_BLOCKS)
     series = Series(client, options)
     more = advice._found.inventory["for_a_clone"]
-    return _build(series, advice.result.study, advice.planned, {"indexes": advice.indexes}, more)
+    built = _build(series, advice.result.study, advice.planned, {"indexes": advice.indexes}, more)
+    _warn(built)
+    return built
 
 
 def _build(
@@ -128,9 +137,12 @@ def _build(
     [entry] = series.run(verifying, [candidate | {"run": secrets.token_hex(8)}]).entries()
     if entry.score is None or "sizes" not in entry.score.metrics:
         raise UnseatError(f"The indexes could not be verified: {entry.reason}")
-    if warnings := entry.score.metrics["warnings"]:
-        log.warning("The measurement may mislead. %s", " ".join(warnings[:3]))
     return {name: value for name, value in entry.score.metrics.items() if name != "cost"}
+
+
+def _warn(verified: dict[str, Any]) -> None:
+    if warnings := verified["warnings"]:
+        log.warning("The measurement may mislead. %s", " ".join(warnings[:3]))
 
 
 def _in_one_spelling(candidate: Any) -> Any:

@@ -16,12 +16,15 @@ DISTINCT_FACTOR = 2
 #: A busy table this small swings widely all the time, and adds little to any cost.
 SMALL_BYTES = 1_000_000
 
-_SERVER = """
+#: A test on pg_settings.
+IS_PLANNER_SETTING = """(starts_with(category, 'Query Tuning')
+    OR name IN ('work_mem', 'hash_mem_multiplier', 'max_parallel_workers_per_gather',
+                'parallel_leader_participation', 'TimeZone', 'DateStyle'))"""
+
+_SERVER = f"""
     SELECT (SELECT json_object_agg(name, setting ORDER BY name) FROM pg_settings
-            WHERE category LIKE 'Query Tuning%%' AND name !~ '^(jit|plan_cache_mode)'
-               OR name IN ('work_mem', 'hash_mem_multiplier', 'max_parallel_workers_per_gather',
-                           'parallel_leader_participation', 'row_security', 'server_version',
-                           'TimeZone', 'DateStyle')),
+            WHERE {IS_PLANNER_SETTING} AND name !~ '^(jit|plan_cache_mode)'
+               OR name IN ('row_security', 'server_version')),
            current_database() || ' as ' || current_user || ' in ' || current_schemas(false)::text,
            (SELECT encode(sha256(convert_to(string_agg(definition, '' ORDER BY definition),
                                             'UTF8')), 'base64')

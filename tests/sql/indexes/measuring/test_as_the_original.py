@@ -80,9 +80,13 @@ def test_a_role_that_sees_no_rows_is_told(client):
     assert told.startswith("public.secrets shows no rows")
 
 
-def test_a_clone_that_cannot_take_the_role_says_what_to_grant(client):
+def test_a_clone_that_cannot_take_the_role_says_what_to_grant_before_the_search(client):
+    rounds = []
     with pytest.raises(UnseatError, match=r"App_.*Row policies.*grant it"):
-        tune_indexes(client, [NOTES], verify_db="stranger")
+        tune_indexes(
+            client, [NOTES], verify_db="stranger", wait=lambda r: rounds.append(r) or r.wait()
+        )
+    assert len(rounds) == 2  # the original is described, and the clone is tried
 
 
 def test_no_role_is_needed_where_a_view_bypasses_the_policies(client):

@@ -86,6 +86,10 @@ class IndexFacts:
         return None
 
     @property
+    def is_candidate(self) -> bool:
+        return not (self.obstacle or self.repeats)
+
+    @property
     def is_only_fallible(self) -> bool:
         """Whether it would serve today's rows, and all that is against it is a later one."""
         is_long = self.long_columns or self.is_crowded

@@ -95,7 +95,7 @@ class Exploration:
             for index in found:
                 facts = costs.facts[index]
                 is_small = self._largest is None or facts.size <= self._largest
-                if is_small and not (facts.obstacle or facts.repeats) and len(facts.parts) <= room:
+                if is_small and facts.is_candidate and len(facts.parts) <= room:
                     room -= len(facts.parts) * (index not in kept)
                     kept.add(index)
             costs.candidates[query] = frozenset(kept)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -117,7 +117,10 @@ def shortlist(
 
 
 def reserves(
-    costs: QueryCosts, listed: Collection[str], max_width: int | None
+    costs: QueryCosts,
+    listed: Collection[str],
+    narrow: Mapping[str, list[str]],
+    max_width: int | None,
 ) -> dict[str, list[str]]:
     """For each query, more indexes to build if it is still costly once the shortlist is measured.
 
@@ -143,8 +146,8 @@ def reserves(
         )
         ranked = [*islice(unjudged, _RESERVES // 2), *sorted(ranks, key=ranks.__getitem__)]
         best = [index for index in ranked if index not in listed][:_RESERVES]
-        copies = (i for i in narrow_copies(costs, query, max_width) if i not in (*listed, *best))
-        found[query] = best + [index for index in copies if _is_new(costs.facts[index])]
+        copies = (index for index in narrow[query] if index not in (*listed, *best))
+        found[query] = best + [index for index in copies if costs.facts[index].is_candidate]
     return found
 
 
@@ -184,10 +187,6 @@ def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
         if partial.predicate and (whole := partial._replace(predicate="").definition) in written:
             found[partial.definition] = whole
     return {index: original for index, original in found.items() if index not in listed}
-
-
-def _is_new(facts: IndexFacts) -> bool:
-    return not (facts.repeats or facts.obstacle)
 
 
 def _needs_a_build(facts: IndexFacts) -> bool:

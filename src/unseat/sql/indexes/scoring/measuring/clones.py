@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from unseat.sql.target.fingerprint import IS_PLANNER_SETTING
 from unseat.sql.target.plans import explain
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.target.table_states import table_states
@@ -18,12 +19,9 @@ from unseat.sql.workload.values import values_for
 
 # The path is resolved, as `$user` means another schema for another role. An index may also name
 # an operator class of pg_trgm, wherever that is.
-_SETTINGS = """
+_SETTINGS = f"""
     SELECT current_user::text, json_object_agg(name, setting) FROM (
-        SELECT name, setting FROM pg_settings
-        WHERE category LIKE 'Query Tuning%'
-           OR name IN ('work_mem', 'hash_mem_multiplier', 'max_parallel_workers_per_gather',
-                       'parallel_leader_participation', 'TimeZone', 'DateStyle')
+        SELECT name, setting FROM pg_settings WHERE {IS_PLANNER_SETTING}
         UNION ALL SELECT 'search_path', array_to_string(ARRAY(
             SELECT quote_ident(unnest(current_schemas(false) || ARRAY(
                 SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace

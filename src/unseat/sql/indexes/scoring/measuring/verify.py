@@ -50,7 +50,7 @@ def check_writable(problem: VerifyProblem) -> None:
 
 @scorer(
     name="postgres-verify",
-    version="6",
+    version="7",
     pack=VerifyProblem.packer(),
     fingerprint=check_writable,
     target=target_of,
@@ -150,13 +150,14 @@ def _lighter(
     """The partial forms that would spare the most writes."""
     writes = [(q.calls, write) for q in problem.workload for write in baselines[q.name]["writes"]]
     entries = WriteCosts(writes, facts).entries
-    settled = {predicate for _, write in writes for predicate in write.get("passing", ())}
+    seen = {(write["table"], test) for _, write in writes for test in write.get("passing", ())}
+    settled = {index for index, known in facts.items() if (known.table, known.predicate) in seen}
     spared = {
         index: entries([original]) - entries([index])
         for index, original in originals.items()
         if not facts[index].repeats and entries([index]) < _LIGHTER * entries([original])
         # An assumed share is no evidence against a measured one.
-        if facts[index].predicate in settled or facts[original].predicate not in settled
+        if index in settled or original not in settled
     }
     most = sorted(spared, key=lambda index: (-spared[index], index))[:_MOST_PARTIAL_FORMS]
     return {index: facts[index] for index in most}
