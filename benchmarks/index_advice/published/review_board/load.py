@@ -17,11 +17,14 @@ if __name__ == "__main__":
     from django_evolution.evolve import Evolver
     from djblets.siteconfig.models import SiteConfiguration
     from reviewboard import finalize_setup
+    from reviewboard.scmtools import scmtools_registry
 
     evolver = Evolver()
     evolver.queue_evolve_all_apps()
     evolver.evolve()
     finalize_setup()
+    # Otherwise the first request adds these rows, and the planner's statistics miss them.
+    scmtools_registry.populate()
     configuration = SiteConfiguration.objects.get_current()
     configuration.settings.update(SITE)
     configuration.save()

@@ -46,9 +46,6 @@ FROM generate_series(1, 180) n;
 INSERT INTO reviews_group_users (group_id, user_id)
 SELECT (u - 1) % 60 + 1 + 60 * k, u FROM generate_series(1, 1500) u, generate_series(0, 2) k
 WHERE k = 0 OR pg_temp.draw(u, k) < 0.35 ORDER BY u, k;
-INSERT INTO scmtools_tool (name, class_name)
-SELECT 'Git', 'reviewboard.scmtools.git.GitTool'
-WHERE NOT EXISTS (SELECT FROM scmtools_tool WHERE name = 'Git');
 -- Every diff only adds files, so nothing is ever fetched from a repository.
 INSERT INTO scmtools_repository (id, name, path, mirror_path, raw_file_url, username, password,
     extra_data, tool_id, scmtool_id, bug_tracker, encoding, visible, archived, public)
