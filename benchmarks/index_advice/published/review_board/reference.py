@@ -1,11 +1,12 @@
-"""Review Board's reference set, model-picked from its statements and plans before any advice."""
+"""Review Board's reference set, model-picked from its plans and by trials, before any advice."""
 
 BUDGET = 40_000_000
 
 REFERENCE = [
     # Every dashboard and list goes through all open requests, which are few and far apart.
-    "reviews_reviewrequest (id) INCLUDE (submitter_id, public, last_updated, repository_id,"
-    " local_site_id) WHERE status = 'P'",
+    # In order of time, the rows that have just changed are fetched from few pages.
+    "reviews_reviewrequest (local_site_id, last_updated)"
+    " INCLUDE (id, submitter_id, public, repository_id) WHERE status = 'P'",
     # Jobs that poll for what has changed.
     "reviews_reviewrequest (last_updated)",
     # The search field matches the start of a number or of a summary, so it needs both.
@@ -17,10 +18,8 @@ REFERENCE = [
     "reviews_reviewrequest_target_groups (group_id, reviewrequest_id)",
     "reviews_reviewrequest_target_people (user_id, reviewrequest_id)",
     "accounts_reviewrequestvisit (user_id) INCLUDE (review_request_id) WHERE visibility <> 'V'",
-    # Three counts for each row of a dashboard.
-    "reviews_review (user_id, review_request_id) INCLUDE (public, ship_it)",
-    # Lists ask only whether an owner is active.
-    "auth_user (id) WHERE is_active",
+    # Three counts for each row of a dashboard. To include `public` would make publishing dearer.
+    "reviews_review (user_id, review_request_id)",
     # People are found by the start of any of their names.
     "auth_user (upper(username::text) text_pattern_ops)",
     "auth_user (upper(first_name::text) text_pattern_ops)",
