@@ -80,7 +80,8 @@ def tune_indexes(
         **rounds.inventory["for_a_clone"],
     }
     if verifies:  # a target that is unfit shows now, and not after minutes of searching
-        _warn(_build(Series(client, on_clone), name, [_NO_WORK], {"indexes": []}, original))
+        study = beside(name, "check")
+        _warn(_build(Series(client, on_clone), study, [_NO_WORK], {"indexes": []}, original))
     if sets is None:
         found = rounds.search(limit, max_width, verifies, has_clone)
     else:
@@ -103,7 +104,8 @@ def tune_indexes(
             "hot_shares": {write["table"]: write["hot_share"] for write in writes},
             **original,
         }
-        verified = _build(Series(client, on_clone), name, planned, candidate, more)
+        study = beside(name, "verify")
+        verified = _build(Series(client, on_clone), study, planned, candidate, more)
         rounds.learn(found, verified["sizes"])  # the clone may have made an index of its own
         found.verify(verified)
     return IndexAdvice(series, rounds.result, queries, found)
@@ -119,7 +121,8 @@ def verify_indexes(
     log.warning(_BLOCKS)
     series = Series(client, options)
     more = advice._found.inventory["for_a_clone"]
-    built = _build(series, advice.result.study, advice.planned, {"indexes": advice.indexes}, more)
+    study = beside(advice.result.study, "verify")
+    built = _build(series, study, advice.planned, {"indexes": advice.indexes}, more)
     _warn(built)
     return built
 
@@ -132,7 +135,7 @@ def _build(
     more: dict[str, Any],
 ) -> dict[str, Any]:
     problem = series.problem(workload=[asdict(query) for query in queries], **more)
-    verifying = series.study(beside(study, "verify"), "postgres-verify", problem)
+    verifying = series.study(study, "postgres-verify", problem)
     # Timings must be fresh, so no two runs share a cache key.
     [entry] = series.run(verifying, [candidate | {"run": secrets.token_hex(8)}]).entries()
     if entry.score is None or "sizes" not in entry.score.metrics:

@@ -24,13 +24,15 @@ _CASTS_AND_BRACKETS = re.compile(r"::(text|character varying)(\[\])?|[()]")
 
 _ROOTS = f"{FAMILY} SELECT ARRAY(SELECT coalesce(pg_partition_root(oid), oid)::oid FROM family)"
 # Partitions count as one table, since a clone is often a partition behind. What a table has grown
-# by since its rows were counted may be live or dead, so they have two bounds.
+# by since its rows were counted may be live or dead, so they have two bounds. A queue may have
+# been drained since, which takes both counters to show: a reset zeroes one, and updates raise the
+# other.
 _STATES = """
     WITH parts AS (
         SELECT root, relkind, relpages, relallvisible, bytes,
                (pg_identify_object('pg_class'::regclass, oid, 0)).identity AS name,
-               CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes / 8192
-                    ELSE least(counted, scaled) END AS fewest,
+               greatest(least(assumed, pg_stat_get_live_tuples(oid)),
+                        assumed - pg_stat_get_dead_tuples(oid)) AS fewest,
                CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes
                     ELSE greatest(counted, scaled) END AS most,
                EXISTS (SELECT FROM pg_stats WHERE tablename = relname
@@ -42,7 +44,9 @@ _STATES = """
                 AND coalesce(pg_partition_root(oid), oid) = ANY(%s::oid[]) OFFSET 0) AS c,
         pg_relation_size(oid) AS bytes,
         LATERAL (SELECT CASE WHEN relpages > 0 AND reltuples >= 0 THEN reltuples END AS counted,
-                        reltuples / greatest(relpages, 1) * bytes / 8192 AS scaled) AS rows
+                        reltuples / greatest(relpages, 1) * bytes / 8192 AS scaled) AS rows,
+        LATERAL (SELECT CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes / 8192
+                             ELSE least(counted, scaled) END AS assumed) AS low
     )
     SELECT json_object_agg((pg_identify_object('pg_class'::regclass, root, 0)).identity,
                            to_jsonb(found) - 'root') FROM (
@@ -130,13 +134,14 @@ def _unmatched(indexes: Sequence[str], others: Sequence[str]) -> list[str]:
 def _of_the_rows(original: State, copy: State) -> Iterator[str]:
     is_small = max(original["bytes"], copy["bytes"]) <= SMALL_BYTES
     factor = _ROWS_FACTOR_IF_SMALL if is_small else _ROWS_FACTOR
-    pairs = ((original, copy), (copy, original))
+    is_smaller = original["fewest_rows"] > factor * copy["most_rows"]
     if copy["has_policies"] and not original["has_policies"]:
         yield "is under row policies only on the clone. Use a role there that bypasses them."
     elif original["is_analyzed"] and not (copy["is_analyzed"] or copy["has_policies"]):
         yield "has no statistics on the clone. Run VACUUM ANALYZE there."
-    elif any(one["fewest_rows"] > factor * other["most_rows"] for one, other in pairs):
-        counts = f"{copy['fewest_rows']:,.0f} rows on the clone, not {original['fewest_rows']:,.0f}"
+    elif is_smaller or copy["fewest_rows"] > factor * original["most_rows"]:
+        rows = copy["most_rows" if is_smaller else "fewest_rows"]
+        counts = f"{rows:,.0f} rows on the clone, not {original['fewest_rows']:,.0f}"
         yield f"has about {counts}, so gains and sizes will differ. Copy it again."
     elif not is_small and original["visible"] - copy["visible"] > _FEWER_VISIBLE:
         yield "is not vacuumed on the clone, which slows index-only scans. Run VACUUM there."

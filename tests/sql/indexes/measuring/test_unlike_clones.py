@@ -64,6 +64,17 @@ def test_only_what_matters_is_told(postgres, url, compared, changes, told):
     assert [text.startswith(f'public."O" {told}') for text in found] == [True] * bool(told)
 
 
+@pytest.mark.parametrize("is_counted", [False, True])
+@pytest.mark.parametrize("change", ["DELETE FROM queue", "UPDATE queue SET id = -id"])
+def test_an_empty_copy_of_a_drained_queue_is_faithful(postgres, url, compared, change, is_counted):
+    queue = 'CREATE TABLE queue (LIKE "O") WITH (autovacuum_enabled = off)'
+    run(url := postgres.create_database(url), queue)
+    clone = postgres.create_database(url)
+    flush = "SELECT pg_stat_force_next_flush()"
+    run(url, 'INSERT INTO queue TABLE "O"', flush, *["ANALYZE queue"] * is_counted, change, flush)
+    assert len(compared(url, clone, "queue")) == change.startswith("UPDATE")
+
+
 def test_a_small_table_and_one_partition_count_too(postgres, url, compared):
     run(url := postgres.create_database(url), "CREATE INDEX ON today (id)")
     changes = ["CREATE INDEX ON old (id)", "DELETE FROM small WHERE id > 20", "VACUUM ANALYZE"]
