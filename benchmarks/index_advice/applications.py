@@ -3,7 +3,8 @@
     python -m benchmarks.index_advice.applications
         [helpdesk] [deliveries] [marketplace] [builds] [forum] [clinic]
         [published.pretalx] [published.hyperkitty] [published.bugsink] [published.trac]
-        [published.oscar] [published.kiwi] [published.tryton]
+        [published.oscar] [published.kiwi] [published.tryton] [published.machina]
+        [published.review_board]
 
 The advice comes from the command, and psql applies its output. Each set is run on a fresh copy of
 the database, with other values than the advisor saw. Set PEER to another build's `unseat` program
@@ -28,7 +29,8 @@ from support.targets import run
 APPLICATIONS = (
     *("helpdesk", "deliveries", "marketplace", "builds", "forum", "clinic"),
     *("published.pretalx", "published.hyperkitty", "published.bugsink", "published.trac"),
-    *("published.oscar", "published.kiwi", "published.tryton"),
+    *("published.oscar", "published.kiwi", "published.tryton", "published.machina"),
+    "published.review_board",
 )
 SETTINGS = {
     "shared_preload_libraries": "pg_stat_statements",
@@ -124,7 +126,7 @@ class Application:
         figures = Figures(*run(url, TOTALS)[0])
         self._postgres.drop_database(url)
         print(
-            f"{self.name:22}{label:38}{count - had:3} indexes{(size - before) / 1e6:6.1f} MB"
+            f"{self.name:24}{label:38}{count - had:3} indexes{(size - before) / 1e6:6.1f} MB"
             f"{figures.buffers:10,} buffers{figures.milliseconds:8,.0f} ms"
             f"{figures.wal_records:7,} WAL records",
             flush=True,
@@ -158,7 +160,7 @@ def targets(app):
     for label, more in (("alone", []), ("with a log and a clone", in_full)):
         done = app.advise(url, export, "--fail-if-gain", "20%", *more)
         both = app.replay(f"reference + {label}", f"{app.reference}\n{done.stdout}")
-        print(f"{'':22}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
+        print(f"{'':24}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
         # Two replays of one set can differ by a few buffers.
         yield "\nCREATE" not in done.stdout or both.buffers <= reference.buffers
         yield both.wal_records <= 1.15 * reference.wal_records

@@ -58,6 +58,17 @@ def without_last_key(definition: str) -> str:
     return RawStream()(statement)
 
 
+def unordered_forms(definition: str) -> list[str]:
+    """A covering index with one or more of its last keys only included, so in no order."""
+    statement, forms = parse_one(definition), []
+    included = {*parsed(definition).included}
+    while included and len(keys := statement.indexParams) > 1 and keys[-1].name:
+        included.add(keys[-1].name)
+        statement.indexParams = keys[:-1]
+        forms.append(with_included(RawStream()(statement), included))
+    return forms
+
+
 def with_test(definition: str, test: str) -> str:
     """The index with one more term in its predicate."""
     return index_set(f"{definition} {'AND' if parsed(definition).predicate else 'WHERE'} {test}")[0]

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from unseat.sql.indexes.definitions import without_last_key
+from unseat.sql.indexes.definitions import unordered_forms, without_last_key
 from unseat.sql.indexes.scoring.baseline import Baseline
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.measuring.built import InUse, OnClone
@@ -25,6 +25,7 @@ from unseat.sql.target.session import Rejected, TargetSession
 
 _UNITS = ("cost", "buffers", "milliseconds", "work", "wal_records")
 _MOST_RESERVES = 40
+_MOST_UNORDERED = 6
 _MOST_SEARCHES = 3
 
 
@@ -46,6 +47,7 @@ class MeasuredChoice:
         self._baselines, self._facts = baselines, self._built.facts
         self._replay = Replay(session, self._built, baselines, problem.statement_timeout)
         self._doubtful: IndexSet = frozenset()
+        self._to_try: list[IndexSet] = []
 
     @property
     def obstacles(self) -> dict[str, str]:
@@ -56,7 +58,7 @@ class MeasuredChoice:
         wanted = {i: f for q in still_costly(costs, chosen) for i, f in reserves.get(q, {}).items()}
         new = (pair for pair in wanted.items() if pair[0] not in self._facts)
         shorter = self._unbuilt(map(without_last_key, sorted(chosen)))
-        if more := shorter | dict(islice(new, _MOST_RESERVES)):
+        if more := shorter | self._unordered(costs, chosen) | dict(islice(new, _MOST_RESERVES)):
             self._built.add(more)
             _, chosen = self._search()
         while True:
@@ -65,6 +67,20 @@ class MeasuredChoice:
             except WriteRefused as refused:
                 self._facts[refused.args[0]].obstacle = refused.args[1]
                 _, chosen = self._search()
+
+    def _unordered(self, costs: QueryCosts, chosen: IndexSet) -> dict[str, IndexFacts]:
+        """Under a LIMIT the planner walks a sorted index, even if the matching rows are far apart.
+
+        It prefers that to the same columns in no order, so those are tried without it.
+        """
+        misjudged = {i for q in still_costly(costs, chosen) for i in self._replay.misjudged(q)}
+        ranked = sorted(misjudged, key=lambda index: (index not in chosen, index))
+        forms = self._unbuilt(form for index in ranked for form in unordered_forms(index))
+        forms = dict(islice(forms.items(), _MOST_UNORDERED))
+        for form, facts in forms.items():
+            rivals = {index for index in misjudged if self._facts[index].table == facts.table}
+            self._to_try.append(chosen - rivals | {form})
+        return forms
 
     def _search(self) -> tuple[QueryCosts, IndexSet]:
         """Doubtful indexes are set aside, and their room goes to others."""
@@ -84,6 +100,8 @@ class MeasuredChoice:
             costs.candidates[query] = frozenset(near) - aside
         alone = {query: worth_trying_alone(costs, query) for query in self._baselines}
         explore(costs, list(costs.candidates.items()), alone)
+        built = frozenset(index for index, facts in self._facts.items() if not facts.obstacle)
+        costs.trimmed([indexes & built - aside for indexes in self._to_try])
         pricing = Pricing(costs, ENTRY_BUFFERS, is_measured=True)
         search = Search(pricing, self._problem.budget, partial(self._merges, costs))
         return pricing, search.run() if self._built.rebuilds else search.run_and_refill()

@@ -26,6 +26,9 @@ _MILLISECONDS_PER_STATEMENT = 3000
 #: A plan is stopped when it has taken this many times as long as the present one.
 _MOST_SLOWDOWN = 10
 _REPEATED_UNDER_MILLISECONDS = (500, 20)
+#: A plan is not timed again if its time adds less than this share to its buffers.
+_MINOR_TIME = 0.05
+_MISJUDGED = 2
 _MOST_DOUBT = 0.25
 #: An incremental sort reads at least so many rows, unless a LIMIT is right above it.
 _SORTED_AT_ONCE = 32
@@ -84,6 +87,16 @@ class Replay:
                 return known
         known = self._measured[query][chosen] = self._measure(query, chosen)
         return known
+
+    def misjudged(self, query: str) -> set[str]:
+        """The indexes of its plans that did far more work for their cost than the bare one."""
+        bare = self._bare[query]
+        return {
+            index
+            for figures, outcome in self._measured[query].values()
+            if figures.work * bare.cost > _MISJUDGED * bare.work * figures.cost
+            for index in outcome.used
+        }
 
     def _measure(self, query: str, chosen: Collection[str]) -> tuple[Figures, Outcome]:
         self._built.show(chosen, self._baselines[query]["tables"])
@@ -165,7 +178,8 @@ class Replay:
             times = [run.milliseconds - run.planning]
             # The first run may have had to read from disk, or to wait for the processor.
             for slowest in _REPEATED_UNDER_MILLISECONDS:
-                if 1 < min(times) < slowest:
+                is_minor = work_of(run.buffers, min(times)) <= (1 + _MINOR_TIME) * run.buffers
+                if min(times) < slowest and not is_minor:
                     run = execute(self._session, statement)
                     times.append(run.milliseconds - run.planning)
         return run.buffers + self._hidden_fetches(run.plan) + _unsorted_rows(run.plan), min(times)

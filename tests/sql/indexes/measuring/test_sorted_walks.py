@@ -1,0 +1,55 @@
+"""A sorted index lures the planner into a long walk under a LIMIT, if it overrates a filter."""
+
+import pytest
+
+from support.targets import serve_with_a_clone
+from unseat.sql.indexes.definitions import unordered_forms
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE TABLE people AS SELECT g AS id, g % 9 > 0 AS is_active FROM generate_series(1, 3000) g;
+    ALTER TABLE people ADD PRIMARY KEY (id);
+    CREATE TABLE requests AS
+    SELECT g AS id, g * 7919 % 3000 AS owner, g * 31 % 20011 AS changed, g % 7 AS team,
+           (g % 13 = 0)::int AS state, repeat('p', 200) AS pad
+    FROM generate_series(1, 20000) g;
+    ALTER TABLE requests ADD PRIMARY KEY (id);
+    CREATE TABLE reviewers AS SELECT g AS request, g % 500 AS person
+    FROM generate_series(1, 20000) g;
+    CREATE INDEX ON reviewers (person, request)"""
+INBOX = """SELECT DISTINCT r.id, changed FROM requests r JOIN people p ON p.id = owner
+    WHERE is_active AND state = 1
+      AND (p.id = team - 9 OR EXISTS (SELECT FROM reviewers WHERE request = r.id AND person = 7))
+    ORDER BY changed DESC LIMIT 4"""
+
+
+@pytest.fixture(scope="module")
+def url(fleet, postgres, hypopg):
+    return serve_with_a_clone(fleet, postgres, SCHEMA)
+
+
+def test_the_same_columns_in_no_order_are_read_whole(client):
+    problem = {"target": "clone", "run_writes": True, "workload": [{"name": "q", "sql": INBOX}]}
+    study = client.study("walks", "postgres-verify", problem)
+    in_order = ["requests (state, changed DESC, id) INCLUDE (owner, team)"]
+    choice = {"indexes": in_order, "choose": True, "derive": True}
+    walked, chosen = (
+        score.metrics for _, score in study.submit([in_order, choice]).wait().scored()
+    )
+    assert walked["after"]["buffers"] > 2 * walked["before"]["buffers"]
+    assert chosen["after"]["buffers"] < chosen["before"]["buffers"] / 8
+
+
+@pytest.mark.parametrize(
+    ("index", "forms"),
+    [
+        ("(a, b DESC, c) INCLUDE (d)", ["(a, b DESC) INCLUDE (c, d)", "(a) INCLUDE (b, c, d)"]),
+        ('(a, "B c") INCLUDE (d) WHERE e', ['(a) INCLUDE ("B c", d) WHERE e']),
+        ("(a, (lower(b))) INCLUDE (d)", []),
+        ("(a) INCLUDE (d)", []),
+        ("(a, b)", []),
+    ],
+)
+def test_only_plain_last_keys_of_a_covering_index_become_included(index, forms):
+    found = unordered_forms(f"CREATE INDEX ON t {index}")
+    assert found == [f"CREATE INDEX ON t {form}" for form in forms]
