@@ -26,8 +26,6 @@ _MILLISECONDS_PER_STATEMENT = 3000
 #: A plan is stopped when it has taken this many times as long as the present one.
 _MOST_SLOWDOWN = 10
 _REPEATED_UNDER_MILLISECONDS = (500, 20)
-#: A plan is not timed again if its time adds less than this share to its buffers.
-_MINOR_TIME = 0.05
 _MISJUDGED = 2
 _MOST_DOUBT = 0.25
 #: An incremental sort reads at least so many rows, unless a LIMIT is right above it.
@@ -178,8 +176,7 @@ class Replay:
             times = [run.milliseconds - run.planning]
             # The first run may have had to read from disk, or to wait for the processor.
             for slowest in _REPEATED_UNDER_MILLISECONDS:
-                is_minor = work_of(run.buffers, min(times)) <= (1 + _MINOR_TIME) * run.buffers
-                if min(times) < slowest and not is_minor:
+                if 1 < min(times) < slowest:
                     run = execute(self._session, statement)
                     times.append(run.milliseconds - run.planning)
         return run.buffers + self._hidden_fetches(run.plan) + _unsorted_rows(run.plan), min(times)
