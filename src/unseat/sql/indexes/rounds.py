@@ -48,9 +48,14 @@ class Rounds:
     result: RoundResult
 
     def __init__(
-        self, series: Series, name: str, problem: dict[str, Any], queries: list[Query]
+        self,
+        series: Series,
+        name: str,
+        problem: dict[str, Any],
+        queries: list[Query],
+        has_clone: bool,
     ) -> None:
-        self._series, self._queries = series, queries
+        self._series, self._queries, self._has_clone = series, queries, has_clone
         self._sets = series.study(
             name, "postgres-indexes", problem, baseline=[], tie_break="size_bytes:min"
         )
@@ -60,7 +65,7 @@ class Rounds:
         self._pinned: Any = None
         self._is_searching = False
         # First, as planning a range or a merge join can count as a scan of an index.
-        [self.inventory] = self._ask([{"inventory": secrets.token_hex(8)}])
+        [self.inventory] = self._ask([{"inventory": secrets.token_hex(8), "has_clone": has_clone}])
         self._skipped: dict[str, str] = {}
         #: The indexes that are worth building to choose among.
         self.shortlist: list[str] = []
@@ -81,13 +86,11 @@ class Rounds:
         found.skipped_indexes, self.shortlist = skipped, sorted(found.used_by)
         return found
 
-    def search(
-        self, budget: int | None, max_width: int | None, verifies: bool, has_clone: bool
-    ) -> Findings:
+    def search(self, budget: int | None, max_width: int | None, verifies: bool) -> Findings:
         drift = ""
         for _ in range(_MOST_SEARCHES):
             try:
-                return self._search_once(budget, max_width, verifies, has_clone)
+                return self._search_once(budget, max_width, verifies)
             except _Repinned as moved:
                 drift = str(moved)
         raise UnseatError(f"The database moved under {_MOST_SEARCHES} searches in a row: {drift}")
@@ -97,9 +100,7 @@ class Rounds:
         self._is_searching = False
         self._learn(found.planned, indexes)
 
-    def _search_once(
-        self, budget: int | None, max_width: int | None, verifies: bool, has_clone: bool
-    ) -> Findings:
+    def _search_once(self, budget: int | None, max_width: int | None, verifies: bool) -> Findings:
         self._is_searching = False
         costs = self._describe()
         self._is_searching = True
@@ -118,9 +119,9 @@ class Rounds:
         copies = copies_of_keys(costs, chosen, pricing.redundant())
         if verifies:
             unbounded = Search(pricing, None, exploration.merges).run()
-            listed = shortlist(costs, chosen, unbounded, has_clone)
+            listed = shortlist(costs, chosen, unbounded, self._has_clone)
             self.shortlist = sorted({*listed, *(copy.definition for copy in copies)})
-        if has_clone:
+        if self._has_clone:
             self.shortlist += self._buildable(costs, new_merges(self.shortlist, max_width))
             self._learn(costs, [index.definition for index in costs.listed("unjudged")])
             narrow = {query: [*narrow_copies(costs, query, max_width)] for query in costs.baselines}

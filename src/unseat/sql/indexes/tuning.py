@@ -71,7 +71,7 @@ def tune_indexes(
     )
     identity = [[query.sql for query in queries], limit, max_width, key_of(sets), build_indexes]
     name = series.name("indexes", *identity)
-    rounds = Rounds(series, name, problem, queries)
+    rounds = Rounds(series, name, problem, queries, has_clone)
     on_clone: StudyOptions = {"target": verify_db or own, "timeout": options.get("timeout")}
     if "wait" in options:
         on_clone["wait"] = options["wait"]
@@ -82,10 +82,7 @@ def tune_indexes(
     if verifies:  # a target that is unfit shows now, and not after minutes of searching
         study = beside(name, "check")
         _warn(_build(Series(client, on_clone), study, [_NO_WORK], {"indexes": []}, original))
-    if sets is None:
-        found = rounds.search(limit, max_width, verifies, has_clone)
-    else:
-        found = rounds.sweep(sets)
+    found = rounds.search(limit, max_width, verifies) if sets is None else rounds.sweep(sets)
     if verifies and (rounds.shortlist or any(rounds.reserves.values())):
         planned = [query for query in queries if query.name not in found.skipped]
         log.info("Measuring the workload with real indexes. It can take minutes, on one worker.")

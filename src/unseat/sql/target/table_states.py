@@ -19,20 +19,21 @@ _ROWS_FACTOR = 2
 #: A small table that is busy swings widely.
 _ROWS_FACTOR_IF_SMALL = 10
 _FEWER_VISIBLE = 0.5
+_COUNTED_BYTES = 40_000_000
 #: A dump and a restore move these about in a definition.
 _CASTS_AND_BRACKETS = re.compile(r"::(text|character varying)(\[\])?|[()]")
+#: They also move any cast of an array to its elements.
+_ANY_CAST = re.compile(r'::[\w."]+( precision| varying| with(out)? time zone)?(\[\])?')
 
 _ROOTS = f"{FAMILY} SELECT ARRAY(SELECT coalesce(pg_partition_root(oid), oid)::oid FROM family)"
 # Partitions count as one table, since a clone is often a partition behind. What a table has grown
-# by since its rows were counted may be live or dead, so they have two bounds. A queue may have
-# been drained since, which takes both counters to show: a reset zeroes one, and updates raise the
-# other.
+# by since its rows were counted may be live or dead, so they have two bounds.
 _STATES = """
     WITH parts AS (
         SELECT root, relkind, relpages, relallvisible, bytes,
                (pg_identify_object('pg_class'::regclass, oid, 0)).identity AS name,
-               greatest(least(assumed, pg_stat_get_live_tuples(oid)),
-                        assumed - pg_stat_get_dead_tuples(oid)) AS fewest,
+               CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes / 8192
+                    ELSE least(counted, scaled) END AS fewest,
                CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes
                     ELSE greatest(counted, scaled) END AS most,
                EXISTS (SELECT FROM pg_stats WHERE tablename = relname
@@ -44,9 +45,7 @@ _STATES = """
                 AND coalesce(pg_partition_root(oid), oid) = ANY(%s::oid[]) OFFSET 0) AS c,
         pg_relation_size(oid) AS bytes,
         LATERAL (SELECT CASE WHEN relpages > 0 AND reltuples >= 0 THEN reltuples END AS counted,
-                        reltuples / greatest(relpages, 1) * bytes / 8192 AS scaled) AS rows,
-        LATERAL (SELECT CASE WHEN bytes = 0 THEN 0 WHEN counted IS NULL THEN bytes / 8192
-                             ELSE least(counted, scaled) END AS assumed) AS low
+                        reltuples / greatest(relpages, 1) * bytes / 8192 AS scaled) AS rows
     )
     SELECT json_object_agg((pg_identify_object('pg_class'::regclass, root, 0)).identity,
                            to_jsonb(found) - 'root') FROM (
@@ -57,6 +56,8 @@ _STATES = """
                json_object_agg(name, indexes) FILTER (WHERE relkind <> 'p') AS indexes
         FROM parts GROUP BY root
     ) AS found"""
+# A plain count might scan an index, which would then seem to be in use.
+_EVERY_ROW = "SELECT FROM ONLY {} TABLESAMPLE SYSTEM (100)"
 
 
 def table_states(session: TargetSession, relations: Sequence[str]) -> dict[str, State]:
@@ -64,6 +65,23 @@ def table_states(session: TargetSession, relations: Sequence[str]) -> dict[str, 
     with session.settings(search_path="pg_catalog"):  # so that definitions name things alike
         [(tables,)] = session.ask(_STATES, [roots])
     return dict(tables or {})
+
+
+def count_rows(session: TargetSession, tables: Mapping[str, State]) -> dict[str, State]:
+    """With exact counts for the smaller ones, as a queue's statistics are soon out of date."""
+    counted = dict(tables)
+    for name, table in tables.items():
+        if _TINY_BYTES < table["bytes"] <= _COUNTED_BYTES and not table["has_policies"]:
+            parts = " UNION ALL ".join(_EVERY_ROW.format(part) for part in table["indexes"])
+            with suppress(Rejected):
+                [(rows,)] = session.run(f"SELECT count(*) FROM ({parts}) AS parts")
+                counted[name] = {
+                    **table,
+                    "fewest_rows": rows,
+                    "most_rows": rows,
+                    "is_counted": True,
+                }
+    return counted
 
 
 def without_statistics(tables: Mapping[str, State]) -> Iterator[str]:
@@ -88,6 +106,8 @@ def seldom_vacuumed(tables: Mapping[str, State], indexed: Collection[str]) -> It
 def differences(session: TargetSession, originals: Mapping[str, State]) -> list[str]:
     """Of a clone from the original, each with its remedy."""
     copies = table_states(session, list(originals))
+    counted = {name for name, original in originals.items() if original.get("is_counted")}
+    copies |= count_rows(session, {name: copies[name] for name in copies.keys() & counted})
     return [
         f"{name} {difference}"
         for name, original in sorted(originals.items())
@@ -126,22 +146,25 @@ def _differences(original: State, copy: State | None) -> Iterator[str]:
 
 
 def _unmatched(indexes: Sequence[str], others: Sequence[str]) -> list[str]:
-    spelled = {_CASTS_AND_BRACKETS.sub("", other) for other in others if other not in indexes}
-    new = (index for index in indexes if index not in others)
-    return [index for index in new if _CASTS_AND_BRACKETS.sub("", index) not in spelled]
+    spelled = {_loosely(other) for other in others if other not in indexes}
+    return [index for index in indexes if index not in others and _loosely(index) not in spelled]
+
+
+def _loosely(index: str) -> str:
+    before, array, after = index.partition("ARRAY[")
+    return _CASTS_AND_BRACKETS.sub("", before + array + _ANY_CAST.sub("", after))
 
 
 def _of_the_rows(original: State, copy: State) -> Iterator[str]:
     is_small = max(original["bytes"], copy["bytes"]) <= SMALL_BYTES
     factor = _ROWS_FACTOR_IF_SMALL if is_small else _ROWS_FACTOR
-    is_smaller = original["fewest_rows"] > factor * copy["most_rows"]
+    pairs = ((original, copy), (copy, original))
     if copy["has_policies"] and not original["has_policies"]:
         yield "is under row policies only on the clone. Use a role there that bypasses them."
     elif original["is_analyzed"] and not (copy["is_analyzed"] or copy["has_policies"]):
         yield "has no statistics on the clone. Run VACUUM ANALYZE there."
-    elif is_smaller or copy["fewest_rows"] > factor * original["most_rows"]:
-        rows = copy["most_rows" if is_smaller else "fewest_rows"]
-        counts = f"{rows:,.0f} rows on the clone, not {original['fewest_rows']:,.0f}"
+    elif any(one["fewest_rows"] > factor * other["most_rows"] for one, other in pairs):
+        counts = f"{copy['fewest_rows']:,.0f} rows on the clone, not {original['fewest_rows']:,.0f}"
         yield f"has about {counts}, so gains and sizes will differ. Copy it again."
     elif not is_small and original["visible"] - copy["visible"] > _FEWER_VISIBLE:
         yield "is not vacuumed on the clone, which slows index-only scans. Run VACUUM there."

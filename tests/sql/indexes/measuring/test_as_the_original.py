@@ -89,6 +89,11 @@ def test_a_clone_that_cannot_take_the_role_says_what_to_grant_before_the_search(
     assert len(rounds) == 2  # the original is described, and the clone is tried
 
 
+def test_a_clone_whose_role_owns_none_of_the_tables_is_refused_before_the_search(client):
+    with pytest.raises(UnseatError, match="clone's role must be owner"):
+        tune_indexes(client, [RANGE], verify_db="stranger")
+
+
 def test_no_role_is_needed_where_a_view_bypasses_the_policies(client):
     query = Query("q", "SELECT * FROM all_notes WHERE total = 5")
     advice = tune_indexes(client, query, verify_db="stranger")

@@ -21,6 +21,7 @@ INBOX = """SELECT DISTINCT r.id, changed FROM requests r JOIN people p ON p.id =
     WHERE is_active AND state = 1
       AND (p.id = team - 9 OR EXISTS (SELECT FROM reviewers WHERE request = r.id AND person = 7))
     ORDER BY changed DESC LIMIT 4"""
+PROBLEM = {"target": "clone", "run_writes": True, "workload": [{"name": "q", "sql": INBOX}]}
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +30,7 @@ def url(fleet, postgres, hypopg):
 
 
 def test_the_same_columns_in_no_order_are_read_whole(client):
-    problem = {"target": "clone", "run_writes": True, "workload": [{"name": "q", "sql": INBOX}]}
-    study = client.study("walks", "postgres-verify", problem)
+    study = client.study("walks", "postgres-verify", PROBLEM)
     in_order = ["requests (state, changed DESC, id) INCLUDE (owner, team)"]
     choice = {"indexes": in_order, "choose": True, "derive": True}
     walked, chosen = (
@@ -38,6 +38,15 @@ def test_the_same_columns_in_no_order_are_read_whole(client):
     )
     assert walked["after"]["buffers"] > 2 * walked["before"]["buffers"]
     assert chosen["after"]["buffers"] < chosen["before"]["buffers"] / 8
+
+
+def test_no_stricter_form_of_a_unique_index_is_tried(client):
+    unique = "CREATE UNIQUE INDEX ON requests (state, changed DESC, id) INCLUDE (owner, team)"
+    choice = {"indexes": [unique], "choose": True, "derive": True}
+    [(_, score)] = (
+        client.study("unique", "postgres-verify", PROBLEM).submit([choice]).wait().scored()
+    )
+    assert [*score.metrics["sizes"], *score.metrics["left_out"]] == [unique]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from support.targets import cloned, run, vacuum
 from unseat.sql.target.session import transaction
-from unseat.sql.target.table_states import differences, table_states, without_statistics
+from unseat.sql.target.table_states import count_rows, differences, table_states, without_statistics
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
@@ -15,6 +15,8 @@ SCHEMA = """
     CREATE INDEX by_id ON "O" (id);
     CREATE TABLE small AS SELECT *, 'new'::varchar AS state FROM "O" LIMIT 3000;
     CREATE INDEX ON small (c) WHERE state IN ('new', 'open') AND id BETWEEN 1 AND 9;
+    ALTER TABLE small ADD size float8, ADD code char(2);
+    CREATE INDEX ON small (c) WHERE size = ANY(ARRAY[1, 2]) AND code = ANY(ARRAY['a']::varchar[]);
     CREATE TABLE drained WITH (vacuum_truncate = off) AS TABLE "O"; DELETE FROM drained;
     CREATE TABLE days (LIKE "O") PARTITION BY RANGE (id);
     CREATE TABLE old PARTITION OF days FOR VALUES FROM (0) TO (10000);
@@ -24,6 +26,8 @@ SCHEMA = """
     CREATE TABLE few AS SELECT 1 AS n"""
 RESTORED = """ALTER TABLE "O" RENAME TO gone;
     CREATE TABLE "O" WITH (autovacuum_enabled = off) AS TABLE gone; CREATE INDEX ON "O" (id)"""
+QUEUE = 'CREATE TABLE queue (LIKE "O") WITH (autovacuum_enabled = off)'
+FILL = 'INSERT INTO queue TABLE "O"'
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +40,7 @@ def compared(aim_at):
     def compared(url, clone, *tables):
         aim_at(url)
         with transaction("main", 60) as session:
-            original = table_states(session, list(tables))
+            original = count_rows(session, table_states(session, list(tables)))
         aim_at(clone)
         with transaction("main", 60) as session:
             return differences(session, original)
@@ -50,6 +54,7 @@ def compared(aim_at):
         (["DROP TABLE today", "TRUNCATE unread, few", "ALTER INDEX by_id RENAME TO other"], None),
         (['TRUNCATE "O"'], "is missing or empty"),
         (['DELETE FROM "O"', "VACUUM (ANALYZE, TRUNCATE off)"], "is missing or empty"),
+        (['DELETE FROM "O"'], "is missing or empty"),
         (['DROP TABLE "O"'], "is missing or empty"),
         ([RESTORED], "has no statistics"),
         ([RESTORED, "ANALYZE"], "is not vacuumed"),
@@ -64,15 +69,28 @@ def test_only_what_matters_is_told(postgres, url, compared, changes, told):
     assert [text.startswith(f'public."O" {told}') for text in found] == [True] * bool(told)
 
 
-@pytest.mark.parametrize("is_counted", [False, True])
-@pytest.mark.parametrize("change", ["DELETE FROM queue", "UPDATE queue SET id = -id"])
-def test_an_empty_copy_of_a_drained_queue_is_faithful(postgres, url, compared, change, is_counted):
-    queue = 'CREATE TABLE queue (LIKE "O") WITH (autovacuum_enabled = off)'
-    run(url := postgres.create_database(url), queue)
+@pytest.mark.parametrize(
+    ("changes", "is_faithful"),
+    [
+        ([FILL, "DELETE FROM queue"], True),
+        ([FILL, "ANALYZE queue", "DELETE FROM queue"], True),
+        ([FILL, "SELECT pg_stat_reset()", "UPDATE queue SET id = -id"], False),
+    ],
+)
+def test_an_empty_copy_of_a_queue_is_faithful_if_that_is_drained(
+    postgres, url, compared, changes, is_faithful
+):
+    run(url := postgres.create_database(url), QUEUE)
     clone = postgres.create_database(url)
-    flush = "SELECT pg_stat_force_next_flush()"
-    run(url, 'INSERT INTO queue TABLE "O"', flush, *["ANALYZE queue"] * is_counted, change, flush)
-    assert len(compared(url, clone, "queue")) == change.startswith("UPDATE")
+    run(url, *changes)
+    assert (compared(url, clone, "queue") == []) == is_faithful
+
+
+def test_a_queue_that_was_refilled_since_its_vacuum_is_counted(postgres, url, compared):
+    drain = ["DELETE FROM queue WHERE id < 11950", "VACUUM ANALYZE queue"]
+    run(url := postgres.create_database(url), QUEUE, FILL, *drain, FILL)
+    run(clone := postgres.create_database(url), "VACUUM ANALYZE queue")
+    assert compared(url, clone, "queue") == []
 
 
 def test_a_small_table_and_one_partition_count_too(postgres, url, compared):

@@ -127,7 +127,7 @@ def probes(candidates: list[dict[str, Any]], problem: IndexProblem) -> list[Scor
         if at in requests:
             answer = outcomes[requests[at]]._asdict()
         elif "inventory" in probe:
-            answer = _inventory(problem, pinned)
+            answer = _inventory(problem, pinned, probe.get("has_clone", False))
         elif "query" in probe:
             baseline = planner.baselines[sql[probe["query"]]]
             answer = {key: value for key, value in baseline.items() if key != "selects"}
@@ -139,11 +139,13 @@ def probes(candidates: list[dict[str, Any]], problem: IndexProblem) -> list[Scor
     return scores
 
 
-def _inventory(problem: IndexProblem, pinned: Fingerprint) -> dict[str, Any]:
+def _inventory(problem: IndexProblem, pinned: Fingerprint, has_clone: bool) -> dict[str, Any]:
     with transaction(problem.target, problem.statement_timeout) as session:
         return existing_indexes(session) | {
             "partitions": partition_trees(session),
-            "for_a_clone": describe_original(session, pinned["scope"]["names"], problem.workload),
+            "for_a_clone": describe_original(
+                session, pinned["scope"]["names"], problem.workload, has_clone
+            ),
         }
 
 

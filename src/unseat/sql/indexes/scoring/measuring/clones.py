@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from unseat.sql.target.fingerprint import IS_PLANNER_SETTING
 from unseat.sql.target.plans import explain
 from unseat.sql.target.session import Rejected, TargetSession
-from unseat.sql.target.table_states import table_states
+from unseat.sql.target.table_states import count_rows, table_states
 from unseat.sql.workload.plannable import plannable
 from unseat.sql.workload.query import Query
 from unseat.sql.workload.shapes import bind
@@ -33,14 +33,20 @@ _TO_ADOPT = """
     SELECT name, concat_ws(', ', nullif(value, ''), CASE WHEN name = 'search_path' THEN setting END)
     FROM json_each_text(%s::json) JOIN pg_settings ON name = key
     WHERE context = 'user' AND source <> 'client' AND setting <> value"""
+_OWNS_SOME = """
+    SELECT bool_or(pg_has_role(relowner, 'USAGE')) FROM pg_class
+    WHERE relkind IN ('r', 'p', 'm') AND oid >= 16384
+      AND (pg_identify_object('pg_class'::regclass, oid, 0)).identity = ANY(%s::text[])"""
 
 
 def describe_original(
-    session: TargetSession, relations: Sequence[str], workload: Sequence[Query]
+    session: TargetSession, relations: Sequence[str], workload: Sequence[Query], has_clone: bool
 ) -> dict[str, Any]:
     """As keys of a VerifyProblem."""
     [(role, settings)] = session.ask(_SETTINGS)
     tables = table_states(session, relations)
+    if has_clone:
+        tables = count_rows(session, tables)
     has_policies = any(table["has_policies"] for table in tables.values())
     role_matters = has_policies and any(_meets_a_policy(session, query) for query in workload)
     return {"settings": settings, "read_as": role if role_matters else None, "tables": tables}
@@ -57,6 +63,12 @@ def adopt_settings(session: TargetSession, settings: Mapping[str, str]) -> list[
             warnings.append(f"The clone keeps its own {name}: {error}. Set one in its URL.")
         session.ask("SAVEPOINT unseat")
     return warnings
+
+
+def require_an_owner(session: TargetSession, tables: Collection[str]) -> None:
+    [(owns_some,)] = session.ask(_OWNS_SOME, [list(tables)])
+    if owns_some is False:
+        raise Rejected("to build indexes, the clone's role must be owner of their tables.")
 
 
 def set_role(role: str | None) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from unseat.sql.indexes.definitions import unordered_forms, without_last_key
+from unseat.sql.indexes.definitions import parsed, unordered_forms, without_last_key
 from unseat.sql.indexes.scoring.baseline import Baseline
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.measuring.built import InUse, OnClone
@@ -117,7 +117,9 @@ class MeasuredChoice:
         """Those that are worth a build. None is, where writers wait for each."""
         if self._look_up is None or self._built.rebuilds:
             return {}
-        new = [index for index in indexes if index not in self._facts]
+        new = [
+            index for index in indexes if index not in self._facts and not parsed(index).is_unique
+        ]
         return {i: f for i, f in self._look_up(new).items() if not (f.hazard or f.repeats)}
 
     def report(self, chosen: IndexSet) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.baseline import Baseline, describe
 from unseat.sql.indexes.scoring.facts import IndexFacts, look_up
 from unseat.sql.indexes.scoring.inventory import running_database
-from unseat.sql.indexes.scoring.measuring.clones import adopt_role, adopt_settings
+from unseat.sql.indexes.scoring.measuring.clones import adopt_role, adopt_settings, require_an_owner
 from unseat.sql.indexes.scoring.measuring.generic_plans import prepared_calls
 from unseat.sql.indexes.scoring.measuring.measured_choice import MeasuredChoice
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused
@@ -70,6 +70,8 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
         with transaction(problem.target, problem.statement_timeout) as session:
             warnings = adopt_settings(session, problem.settings)
             warnings += differences(session, problem.tables)
+            if problem.original:
+                require_an_owner(session, problem.tables)
             catalog = TableCatalog(session)
             facts = look_up(index_set(candidate), catalog)
             reserves = {
