@@ -7,7 +7,7 @@ USER_EXTRAS := models optuna pandas parquet style
 
 define quick-suite
 cd tests && "$(CURDIR)/$(1)/bin/python" -m support.programs
-$(1)/bin/python -m pytest --numprocesses 3 --dist loadfile -ra $(ARGS)
+$(1)/bin/python -m pytest --numprocesses 4 --dist loadfile -ra $(ARGS)
 endef
 
 .PHONY: demo test test-lowest test-newest lint bench bench-loops chaos pins

@@ -29,8 +29,18 @@ def as_nobody():
     return [program("setpriv", "util-linux"), *account, *access]
 
 
-@pytest.mark.parametrize("programs", ["the machine's", "downloaded"])
-@pytest.mark.parametrize("user", ["root", "ordinary"] if os.geteuid() == 0 else ["ordinary"])
+OWN_USER = "root" if os.geteuid() == 0 else "ordinary"
+THE_OTHER_PAIRS = [("root", "downloaded"), ("ordinary", "the machine's")] * (OWN_USER == "root")
+
+
+@pytest.mark.parametrize(
+    ("user", "programs"),
+    [
+        (OWN_USER, "the machine's"),
+        ("ordinary", "downloaded"),
+        *(pytest.param(*pair, marks=pytest.mark.slow) for pair in THE_OTHER_PAIRS),
+    ],
+)
 def test_a_first_run_works_and_leaves_nothing_running(tmp_path, monkeypatch, user, programs):
     home = tmp_path / "Données de José"
     monkeypatch.setenv("UNSEAT_HOME", str(home))

@@ -95,8 +95,10 @@ def test_the_settings_command_promotes_nothing_within_the_margin(fleet, client, 
     "arguments",
     [
         ["indexes", "q.sql"],
-        ["rewrites", "q.sql", "other.sql", "--data-only"],
-        ["settings", "q.sql", "--candidates", "settings.jsonl"],
+        pytest.param(["rewrites", "q.sql", "other.sql", "--data-only"], marks=pytest.mark.slow),
+        pytest.param(
+            ["settings", "q.sql", "--candidates", "settings.jsonl"], marks=pytest.mark.slow
+        ),
     ],
     ids=lambda arguments: arguments[0],
 )

@@ -76,7 +76,9 @@ def test_several_processes_can_set_up_an_empty_store_at_once(database_url):
         assert connection.execute("SELECT count(*) FROM unseat.installation").fetchone() == (1,)
 
 
-@pytest.mark.parametrize("command", ["status", "migrate", "worker"])
+@pytest.mark.parametrize(
+    "command", [pytest.param("status", marks=pytest.mark.slow), "migrate", "worker"]
+)
 def test_a_store_from_a_newer_release_is_refused(database_url, redis, command):
     Database(database_url).open().close()
     with Fleet(database_url, redis.url) as fleet:

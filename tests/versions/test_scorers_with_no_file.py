@@ -44,7 +44,7 @@ def an_object(weight):
         lambda weight: combine({"part": lambda candidate, problem: candidate * weight}),
         lambda weight: unseat.scorer(setup=lambda problem: weight)(lambda c, ready: c * ready),
         a_closure,
-        an_object,
+        pytest.param(an_object, marks=pytest.mark.slow),
     ],
 )
 def test_it_is_versioned_by_what_it_holds(client, name, make):

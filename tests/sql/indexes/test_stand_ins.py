@@ -29,6 +29,8 @@ SCHEMA = """
     INSERT INTO many TABLE t;
     CREATE TABLE queue AS SELECT id, id * 7919 % 30011 AS due, id < 29900 AS is_done, pad FROM t;
     CREATE ROLE reads_columns LOGIN; GRANT SELECT (id, k) ON source TO reads_columns"""
+# A clone runs the same SELECT that the planner is given.
+EITHER_WAY = [None, pytest.param("clone", marks=pytest.mark.slow)]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +54,7 @@ def test_a_plain_read_is_covered(client):
     assert advised(client, "SELECT id FROM t WHERE k = 111") == ["t (k) INCLUDE (id)"]
 
 
-@pytest.mark.parametrize("verify_db", [None, "clone"])
+@pytest.mark.parametrize("verify_db", EITHER_WAY)
 @pytest.mark.parametrize(
     "sql",
     [
@@ -88,7 +90,7 @@ def test_a_subquery_that_is_planned_apart_is_still_covered(client, sql):
     assert index in ("link (a) INCLUDE (b)", "link (a, b)")
 
 
-@pytest.mark.parametrize("verify_db", [None, "clone"])
+@pytest.mark.parametrize("verify_db", EITHER_WAY)
 @pytest.mark.parametrize(
     "sql",
     [
@@ -107,7 +109,7 @@ def test_a_write_in_a_with_counts_and_so_does_what_reads_it(client, sql, verify_
     assert index.startswith("source (k)")
 
 
-@pytest.mark.parametrize("verify_db", [None, "clone"])
+@pytest.mark.parametrize("verify_db", EITHER_WAY)
 @pytest.mark.parametrize(
     "sql",
     [

@@ -12,6 +12,7 @@ from unseat.sql.indexes.scoring.scorers import index_sets
 if sys.version_info >= (3, 15):
     pytest.skip("The DuckDB that makes the data has no wheel for 3.15", allow_module_level=True)
 
+pytestmark = pytest.mark.slow
 tpch = benchmark_module("index_advice/tpch")
 WhatIf = benchmark_module("index_advice/extend").WhatIf
 PEERS = json.loads(
@@ -46,9 +47,7 @@ def test_all_22_queries_are_accepted_unmodified(url, paths, aim_at):
     assert len(paths) == 22
 
 
-@pytest.mark.parametrize(
-    "budget", [20_000_000, *(pytest.param(n * 10**6, marks=pytest.mark.slow) for n in (60, 100))]
-)
+@pytest.mark.parametrize("budget", [20_000_000, 60_000_000, 100_000_000])
 def test_the_advice_is_as_good_as_extends_and_dtas_for_a_third_of_the_explains(
     client, url, paths, budget
 ):
@@ -73,7 +72,7 @@ def test_the_advice_is_as_good_as_extends_and_dtas_for_a_third_of_the_explains(
     assert 0 < advice.explains <= peers["DTA"]["explains"] / 3
 
 
-@pytest.mark.parametrize("checked", [50, pytest.param(500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("checked", [50, 500])
 def test_a_sweep_has_exact_costs_for_a_fifth_of_the_explains_until_statistics_move(
     client, url, paths, checked
 ):
