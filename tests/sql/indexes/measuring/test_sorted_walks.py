@@ -3,6 +3,7 @@
 import pytest
 
 from support.targets import serve_with_a_clone
+from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.definitions import unordered_forms
 
 SCHEMA = """
@@ -14,10 +15,12 @@ SCHEMA = """
            (g % 13 = 0)::int AS state, repeat('p', 200) AS pad
     FROM generate_series(1, 20000) g;
     ALTER TABLE requests ADD PRIMARY KEY (id);
+    CREATE TABLE tuned AS TABLE requests;
+    CREATE INDEX ON tuned (id) INCLUDE (changed, owner, team) WHERE state = 1;
     CREATE TABLE reviewers AS SELECT g AS request, g % 500 AS person
     FROM generate_series(1, 20000) g;
     CREATE INDEX ON reviewers (person, request)"""
-INBOX = """SELECT DISTINCT r.id, changed FROM requests r JOIN people p ON p.id = owner
+INBOX = """SELECT r.id, changed FROM requests r JOIN people p ON p.id = owner
     WHERE is_active AND state = 1
       AND (p.id = team - 9 OR EXISTS (SELECT FROM reviewers WHERE request = r.id AND person = 7))
     ORDER BY changed DESC LIMIT 4"""
@@ -38,6 +41,10 @@ def test_the_same_columns_in_no_order_are_read_whole(client):
     )
     assert walked["after"]["buffers"] > 2 * walked["before"]["buffers"]
     assert chosen["after"]["buffers"] < chosen["before"]["buffers"] / 8
+
+
+def test_estimates_alone_do_not_advise_the_walk(client):
+    assert tune_indexes(client, Query("inbox", INBOX.replace("requests", "tuned"))).indexes == []
 
 
 def test_no_stricter_form_of_a_unique_index_is_tried(client):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Collection, Mapping, Set
 from itertools import takewhile
 
 from pglast import ast
@@ -23,6 +23,7 @@ from unseat.sql.target.session import Rejected
 from unseat.sql.workload.statements import parse_one, qualified
 
 _SELECTS_FEW = re.compile(r" = |\(NOT ")
+_SUBQUERY_IN_AN_OR = re.compile(r"SubPlan.* OR | OR .*SubPlan")
 
 
 def hypothetical_parts(facts: IndexFacts, usage: Usage, is_first: bool) -> list[str]:
@@ -133,6 +134,8 @@ def doubt_about(plan: Node, rows: Mapping[str, float], passing: float | None = N
         passing = children[-1]["Plan Rows"]
     elif kind in ("Sort", "Aggregate", "Bitmap Heap Scan"):
         passing = None
+    if passing is not None and _filters_blindly(plan) and _is_walk_of(plan, rows):
+        return float(plan["Total Cost"])
     doubt = 0.0
     if passing is not None and (name := plan.get("Index Name", "")) in rows:
         is_filtered = "Filter" in plan or passing < plan["Plan Rows"]
@@ -145,3 +148,18 @@ def doubt_about(plan: Node, rows: Mapping[str, float], passing: float | None = N
         doubt_about(child, rows, passing if child["Parent Relationship"] in DRIVING else None)
         for child in children
     )
+
+
+def _filters_blindly(join: Node) -> bool:
+    """The planner lets half of the rows pass a subquery in an OR, however few really do."""
+    if join["Node Type"] != "Nested Loop":
+        return False
+    inner = (child for child in join["Plans"] if child["Parent Relationship"] == "Inner")
+    tests = (node.get(key, "") for node in (join, *inner) for key in ("Filter", "Join Filter"))
+    return any(map(_SUBQUERY_IN_AN_OR.search, tests))
+
+
+def _is_walk_of(plan: Node, indexes: Collection[str]) -> bool:
+    while plan["Node Type"] == "Nested Loop":
+        [plan] = (child for child in plan["Plans"] if child["Parent Relationship"] == "Outer")
+    return plan.get("Index Name") in indexes

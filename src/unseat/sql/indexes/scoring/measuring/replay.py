@@ -26,6 +26,7 @@ _MILLISECONDS_PER_STATEMENT = 3000
 #: A plan is stopped when it has taken this many times as long as the present one.
 _MOST_SLOWDOWN = 10
 _REPEATED_UNDER_MILLISECONDS = (500, 20)
+#: A plan is misjudged if its work for a unit of cost is this many times the bare plan's.
 _MISJUDGED = 2
 _MOST_DOUBT = 0.25
 #: An incremental sort reads at least so many rows, unless a LIMIT is right above it.
