@@ -71,7 +71,9 @@ def test_twins_that_are_both_needed_stay_if_their_merge_is_too_wide(client, veri
 def test_twins_of_modest_gain_stay_if_neither_does_the_others_work(client, verify_db):
     queries = [Query(c, f"SELECT {c} FROM halves WHERE k < 450", 100) for c in "xy"]
     found = tune_indexes(client, queries, verify_db=verify_db)
-    assert shapes(found) == ["halves (k) INCLUDE (x)", "halves (k) INCLUDE (y)"]
+    # As a second key the column takes the same pages, so on a clone the times decide.
+    included = sorted(index.replace("(k, ", "(k) INCLUDE (") for index in shapes(found))
+    assert included == ["halves (k) INCLUDE (x)", "halves (k) INCLUDE (y)"]
 
 
 @pytest.mark.parametrize("verify_db", [None, "clone"])
