@@ -52,10 +52,24 @@ APP = """
 _ALL_VISIBLE = """SELECT bool_and(relallvisible = relpages) FROM pg_class
                   WHERE relkind = 'r' AND oid >= 16384"""
 
+# ANALYZE draws 30,000 rows at random, and plans follow the draw. A statistics object makes it read
+# them all, and leaves each column's histogram as coarse as it is.
+_ANALYZE_EVERY_ROW = """
+    DO $$ DECLARE big regclass; BEGIN
+        FOR big IN SELECT oid FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND reltuples > 30000
+        AND oid NOT IN (SELECT stxrelid FROM pg_statistic_ext) LOOP
+            EXECUTE format('CREATE STATISTICS every_row_%s ON (NULL::int) FROM %s;
+                            ALTER STATISTICS every_row_%1$s SET STATISTICS 10000;
+                            ANALYZE %2$s', big::oid, big);
+        END LOOP;
+    END $$"""
+
 
 def vacuum(url):
+    """With the same statistics in every run."""
     # Another process's snapshot can keep pages from being marked, which changes costs.
     wait_until(lambda: run(url, "VACUUM ANALYZE", _ALL_VISIBLE) == [(True,)])
+    run(url, _ANALYZE_EVERY_ROW)
 
 
 def create_app(server):

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
-from support.targets import run, shapes
+from support.targets import run, shapes, vacuum
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -20,7 +20,8 @@ NARROWER = Query("narrower", "SELECT * FROM notes WHERE owner = 5 AND kind = 3",
 @pytest.fixture(scope="module")
 def client(fleet, postgres, hypopg):
     url = postgres.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
+    run(url, SCHEMA)
+    vacuum(url)
     fleet.worker(f"--target=main={url}", "--concurrency", 1)
     with fleet.connect() as client:
         yield client

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from psycopg.errors import QueryCanceled
 
-from support.targets import run
+from support.targets import run, vacuum
 from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.output import print_advice
@@ -85,7 +85,8 @@ QUERIES = {
 @pytest.fixture(scope="module")
 def url(postgres, hypopg):
     url = postgres.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
+    run(url, SCHEMA)
+    vacuum(url)
     return url
 
 

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from support.servers import PostgresServer
-from support.targets import run, shapes
+from support.targets import run, shapes, vacuum
 from unseat import Score
 from unseat.core.ranking.rule import Rule
 from unseat.core.ranking.value_axis import known_axis
@@ -82,7 +82,8 @@ def server(hypopg):
 @pytest.fixture(scope="module")
 def url(server):
     url = server.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
+    run(url, SCHEMA)
+    vacuum(url)
     return url
 
 
@@ -231,7 +232,8 @@ def test_the_value_of_a_built_set_is_named_as_its_cost(client):
 
 def test_a_tight_budget_buys_brin_for_a_range_on_a_table_in_that_order(client, url):
     rows = "SELECT g AS at, repeat('x', 200) AS pad FROM generate_series(1, 40000) AS g"
-    run(url, f"CREATE TABLE log AS {rows}", "ANALYZE log")
+    run(url, f"CREATE TABLE log AS {rows}")
+    vacuum(url)
     query = Query("q", "SELECT * FROM log WHERE at BETWEEN $1 AND $2")
     assert shapes(tune_indexes(client, query, budget="200kB")) == ["log USING brin (at)"]
 

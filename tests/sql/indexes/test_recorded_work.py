@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, shapes
+from support.targets import run, shapes, vacuum
 from unseat.sql import Query, read_workload, tune_indexes
 
 SCHEMA = """
@@ -22,7 +22,8 @@ USERS = Query("users", "SELECT * FROM users WHERE joined = $1", 10, buffers=500)
 @pytest.fixture(scope="module")
 def url(postgres, hypopg):
     url = postgres.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
+    run(url, SCHEMA)
+    vacuum(url)
     return url
 
 

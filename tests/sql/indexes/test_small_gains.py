@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, shapes
+from support.targets import run, shapes, vacuum
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -51,7 +51,8 @@ INSERT = "INSERT INTO mails VALUES (-1, 1, 1, '')"
 @pytest.fixture(scope="module")
 def client(fleet, postgres, hypopg):
     url = postgres.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
+    run(url, SCHEMA)
+    vacuum(url)
     clone = postgres.create_database(url)
     targets = {"main": url, "clone": clone, "reader": url.replace("postgres@", "reads_parts@")}
     fleet.worker(*(f"--target={name}={to}" for name, to in targets.items()), "--concurrency", 1)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, shapes
+from support.targets import run, shapes, vacuum
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -36,7 +36,8 @@ EITHER_WAY = [None, pytest.param("clone", marks=pytest.mark.slow)]
 @pytest.fixture(scope="module")
 def client(fleet, postgres, hypopg):
     url = postgres.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
+    run(url, SCHEMA)
+    vacuum(url)
     clone, reader = postgres.create_database(url), url.replace("postgres@", "reads_columns@")
     targets = {"main": url, "clone": clone, "reader": reader}
     fleet.worker(*(f"--target={name}={to}" for name, to in targets.items()), "--concurrency", 1)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run
+from support.targets import run, vacuum
 from unseat.sql.indexes.scoring.first_tables import later_tables
 from unseat.sql.indexes.scoring.scorers import index_sets
 from unseat.sql.target.catalog import TableCatalog
@@ -26,7 +26,8 @@ SCHEMA = """
 @pytest.fixture(scope="module")
 def url(postgres, hypopg):
     url = postgres.create_database()
-    run(url, SCHEMA, "VACUUM ANALYZE")
+    run(url, SCHEMA)
+    vacuum(url)
     yield url
     postgres.drop_database(url)
 
