@@ -14,6 +14,7 @@ import uuid
 from aside import look_up
 from django.core.management import call_command
 from django.test import Client
+from django_site import expect
 from mix import in_random_order
 from startup import NOW, PASSWORD, start
 
@@ -67,8 +68,7 @@ class Browser:
 
     def _check(self, response, path, status):
         clock.shift(dt.timedelta(seconds=1))
-        if response.status_code != status or "/login" in response.get("Location", ""):
-            raise SystemExit(f"{path} answered {response}, not {status}")
+        expect(response, path, status)
 
 
 program, script = Browser(), Browser(Authorization=f"Bearer {'a' * 40}")

@@ -1,9 +1,4 @@
 -- Rows go in by time, so that projects share pages as they do on a live site.
-SELECT setseed(0.5);
-SET CONSTRAINTS ALL IMMEDIATE;
-SET LOCAL jit = off;
-SET LOCAL work_mem = '64MB';
-SET LOCAL max_parallel_workers_per_gather = 0;
 
 CREATE FUNCTION pg_temp.ago(days float8) RETURNS timestamptz LANGUAGE sql STABLE
     RETURN current_setting('load.now')::timestamptz - days * interval '1 day';

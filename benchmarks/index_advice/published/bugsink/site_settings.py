@@ -3,7 +3,7 @@
 import os
 import tempfile
 
-from django_site import DATABASE
+from django_site import COMMON_SETTINGS, DATABASE
 
 from bugsink.settings.default import *  # noqa: F403
 
@@ -22,10 +22,4 @@ BUGSINK = {
 }
 SECRET_KEY = "only for the benchmark"
 TIME_ZONE = "UTC"
-EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-LOGGING = {
-    "version": 1,
-    "handlers": {"console": {"class": "logging.StreamHandler", "level": "ERROR"}},
-    "root": {"handlers": ["console"]},
-}
+globals().update(COMMON_SETTINGS)

@@ -1,4 +1,4 @@
-"""What the Django applications share: their database, and how its rows are loaded."""
+"""What the Django applications share: settings, how rows are loaded, and a check of a page."""
 
 import os
 from urllib.parse import unquote, urlsplit
@@ -12,6 +12,21 @@ DATABASE = {
     "HOST": _url.hostname,
     "PORT": _url.port,
 }
+COMMON_SETTINGS = {
+    "EMAIL_BACKEND": "django.core.mail.backends.locmem.EmailBackend",
+    "PASSWORD_HASHERS": ["django.contrib.auth.hashers.MD5PasswordHasher"],
+    "LOGGING": {
+        "version": 1,
+        "handlers": {"console": {"class": "logging.StreamHandler", "level": "ERROR"}},
+        "root": {"handlers": ["console"]},
+    },
+}
+_BEFORE_LOADING = """
+    SELECT setseed(0.5);
+    SET CONSTRAINTS ALL IMMEDIATE;
+    SET LOCAL jit = off;
+    SET LOCAL work_mem = '64MB';
+    SET LOCAL max_parallel_workers_per_gather = 0;"""
 
 
 def load_rows(script, now, password):
@@ -24,4 +39,9 @@ def load_rows(script, now, password):
         cursor.execute("CREATE EXTENSION pg_trgm")
         cursor.execute("SELECT set_config('load.password', %s, true)", [make_password(password)])
         cursor.execute("SELECT set_config('load.now', %s, true)", [now.isoformat()])
-        cursor.execute(script.read_text())
+        cursor.execute(_BEFORE_LOADING + script.read_text())
+
+
+def expect(response, path, status):
+    if response.status_code != status or "/login" in response.get("Location", ""):
+        raise SystemExit(f"{path} answered {response}, not {status}")

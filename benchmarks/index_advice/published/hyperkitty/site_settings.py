@@ -2,7 +2,7 @@
 
 import tempfile
 
-from django_site import DATABASE
+from django_site import COMMON_SETTINGS, DATABASE
 
 _files = tempfile.TemporaryDirectory()
 
@@ -58,12 +58,11 @@ ACCOUNT_EMAIL_VERIFICATION = "mandatory"
 # Every visitor has the test client's address.
 ACCOUNT_RATE_LIMITS = False
 # A slow hash would only add to the run's time.
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 LOGIN_URL, LOGOUT_URL, LOGIN_REDIRECT_URL = "account_login", "account_logout", "hk_root"
 
 STATIC_URL, STATIC_ROOT = "/static/", _files.name
 COMPRESS_ENABLED = False
-EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
+globals().update(COMMON_SETTINGS)
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.locmem.LocMemCache",

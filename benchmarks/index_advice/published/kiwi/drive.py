@@ -12,6 +12,7 @@ import sys
 
 from aside import look_up
 from django.test import Client
+from django_site import expect
 from mix import in_random_order
 from startup import NOW, PASSWORD, start
 
@@ -83,8 +84,7 @@ class Browser:
 
     def _check(self, response, path, status):
         clock.shift(dt.timedelta(seconds=2))
-        if response.status_code != status or "/login" in response.get("Location", ""):
-            raise SystemExit(f"{path} answered {response}, not {status}")
+        expect(response, path, status)
 
 
 @functools.cache

@@ -1,9 +1,4 @@
 -- Rows go in by time, so that products share pages as they do on a live site.
-SELECT setseed(0.5);
-SET CONSTRAINTS ALL IMMEDIATE;
-SET LOCAL jit = off;
-SET LOCAL work_mem = '64MB';
-SET LOCAL max_parallel_workers_per_gather = 0;
 -- Skips the checks of foreign keys, to load faster.
 SET LOCAL session_replication_role = replica;
 

@@ -15,6 +15,7 @@ from urllib.parse import parse_qs, urlsplit
 from aside import look_up
 from django.core.management import call_command
 from django.test import Client
+from django_site import expect
 from mix import in_random_order
 from startup import PASSWORD, start
 
@@ -62,8 +63,7 @@ class Browser:
 
     def _check(self, response, path, status):
         clock.shift(dt.timedelta(seconds=3))
-        if response.status_code != status or "/login" in response.get("Location", ""):
-            raise SystemExit(f"{path} answered {response}, not {status}")
+        expect(response, path, status)
 
 
 @functools.cache

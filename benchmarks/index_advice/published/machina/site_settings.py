@@ -1,7 +1,7 @@
 """A stock forum, with the given database and nothing else outside the process."""
 
 from django.core.files.storage import InMemoryStorage
-from django_site import DATABASE
+from django_site import COMMON_SETTINGS, DATABASE
 
 from machina import MACHINA_MAIN_TEMPLATE_DIR
 
@@ -80,10 +80,4 @@ LOGIN_REDIRECT_URL = "/"
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
 SECRET_KEY = "only for the benchmark"
 TIME_ZONE, USE_TZ = "UTC", True
-EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-LOGGING = {
-    "version": 1,
-    "handlers": {"console": {"class": "logging.StreamHandler", "level": "ERROR"}},
-    "root": {"handlers": ["console"]},
-}
+globals().update(COMMON_SETTINGS)

@@ -14,6 +14,7 @@ from django.conf import settings
 from django.contrib.staticfiles.finders import find
 from django.core.management import call_command
 from django.test import Client
+from django_site import expect
 from mix import in_random_order
 from startup import NOW, PASSWORD, start
 
@@ -91,8 +92,7 @@ class Browser:
 
     def _check(self, response, path, status):
         clock.shift(dt.timedelta(seconds=1))
-        if response.status_code != status or "/login" in response.get("Location", ""):
-            raise SystemExit(f"{path} answered {response}, not {status}")
+        expect(response, path, status)
         return response
 
 

@@ -2,7 +2,7 @@
 
 import tempfile
 
-from django_site import DATABASE
+from django_site import COMMON_SETTINGS, DATABASE
 
 import oscar
 from oscar.defaults import *  # noqa: F403
@@ -53,10 +53,4 @@ LOGIN_REDIRECT_URL = "/accounts/"
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
 SECRET_KEY = "only for the benchmark"
 TIME_ZONE, USE_TZ = "UTC", True
-EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-LOGGING = {
-    "version": 1,
-    "handlers": {"console": {"class": "logging.StreamHandler", "level": "ERROR"}},
-    "root": {"handlers": ["console"]},
-}
+globals().update(COMMON_SETTINGS)

@@ -1,11 +1,7 @@
 -- Rows go in by time, so that those of events that ran side by side share pages. Counted in days
 -- before an event: proposals come from 180 to 90, reviews until 60, and schedules from 50 on.
-SELECT setseed(0.5);
-SET CONSTRAINTS ALL IMMEDIATE;
-SET LOCAL jit = off;
 -- ANALYZE reads every row, so that the plans here, and the order of the draws, never vary.
 SET LOCAL default_statistics_target = 300;
-SET LOCAL work_mem = '64MB';
 
 CREATE FUNCTION pg_temp.today() RETURNS timestamptz LANGUAGE sql STABLE
     RETURN current_setting('load.now')::timestamptz;

@@ -3,7 +3,7 @@
 import os
 import tempfile
 
-from django_site import DATABASE
+from django_site import COMMON_SETTINGS, DATABASE
 
 # pretalx reads these as it is imported. The folder is removed when the process ends.
 FILES = tempfile.TemporaryDirectory()
@@ -25,8 +25,7 @@ os.environ.update(
 from pretalx.settings import *  # noqa: E402, F403
 
 SECRET_KEY = "only for the benchmark"
-EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+globals().update(COMMON_SETTINGS)
 STORAGES = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
@@ -34,8 +33,3 @@ STORAGES = {
 # No front end is built, and tasks run in the process on purpose.
 VITE_IGNORE = True
 SILENCED_SYSTEM_CHECKS = ["pretalx.W001"]
-LOGGING = {
-    "version": 1,
-    "handlers": {"console": {"class": "logging.StreamHandler", "level": "ERROR"}},
-    "root": {"handlers": ["console"]},
-}

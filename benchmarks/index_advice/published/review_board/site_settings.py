@@ -4,7 +4,7 @@ import atexit
 import shutil
 import tempfile
 
-from django_site import DATABASE
+from django_site import COMMON_SETTINGS, DATABASE
 
 DATABASES = {"default": DATABASE}
 CACHES = {
@@ -15,13 +15,7 @@ CACHES = {
 }
 DEBUG = False
 SECRET_KEY = "only for the benchmark, and long enough for Review Board to accept it"
-EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+globals().update(COMMON_SETTINGS)
 LOGGING_ENABLED = False
-LOGGING = {
-    "version": 1,
-    "handlers": {"console": {"class": "logging.StreamHandler", "level": "ERROR"}},
-    "root": {"handlers": ["console"]},
-}
 LOCAL_ROOT = tempfile.mkdtemp(prefix="review_board")
 atexit.register(shutil.rmtree, LOCAL_ROOT)
