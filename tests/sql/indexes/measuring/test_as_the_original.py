@@ -80,18 +80,17 @@ def test_a_role_that_sees_no_rows_is_told(client):
     assert told.startswith("public.secrets shows no rows")
 
 
-def test_a_clone_that_cannot_take_the_role_says_what_to_grant_before_the_search(client):
+@pytest.mark.parametrize(
+    ("query", "told"),
+    [(NOTES, r"App_.*Row policies.*grant it"), (RANGE, "clone's role must be owner")],
+)
+def test_a_clone_whose_role_is_unfit_says_what_to_grant_before_the_search(client, query, told):
     rounds = []
-    with pytest.raises(UnseatError, match=r"App_.*Row policies.*grant it"):
+    with pytest.raises(UnseatError, match=told):
         tune_indexes(
-            client, [NOTES], verify_db="stranger", wait=lambda r: rounds.append(r) or r.wait()
+            client, [query], verify_db="stranger", wait=lambda r: rounds.append(r) or r.wait()
         )
     assert len(rounds) == 2  # the original is described, and the clone is tried
-
-
-def test_a_clone_whose_role_owns_none_of_the_tables_is_refused_before_the_search(client):
-    with pytest.raises(UnseatError, match="clone's role must be owner"):
-        tune_indexes(client, [RANGE], verify_db="stranger")
 
 
 def test_no_role_is_needed_where_a_view_bypasses_the_policies(client):

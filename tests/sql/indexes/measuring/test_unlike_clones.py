@@ -28,6 +28,7 @@ RESTORED = """ALTER TABLE "O" RENAME TO gone;
     CREATE TABLE "O" WITH (autovacuum_enabled = off) AS TABLE gone; CREATE INDEX ON "O" (id)"""
 QUEUE = 'CREATE TABLE queue (LIKE "O") WITH (autovacuum_enabled = off)'
 FILL = 'INSERT INTO queue TABLE "O"'
+when_counted = pytest.mark.parametrize("is_counted", [True], ids=["counted"])
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +36,19 @@ def url(postgres, hypopg):
     return cloned(postgres, SCHEMA)[0]
 
 
+@pytest.fixture(params=[True, False], ids=["counted", "by statistics"])
+def is_counted(request):
+    """Large tables are not."""
+    return request.param
+
+
 @pytest.fixture
-def compared(aim_at):
+def compared(aim_at, is_counted):
     def compared(url, clone, *tables):
         aim_at(url)
         with transaction("main", 60) as session:
-            original = count_rows(session, table_states(session, list(tables)))
+            original = table_states(session, list(tables))
+            original = count_rows(session, original) if is_counted else original
         aim_at(clone)
         with transaction("main", 60) as session:
             return differences(session, original)
@@ -54,7 +62,6 @@ def compared(aim_at):
         (["DROP TABLE today", "TRUNCATE unread, few", "ALTER INDEX by_id RENAME TO other"], None),
         (['TRUNCATE "O"'], "is missing or empty"),
         (['DELETE FROM "O"', "VACUUM (ANALYZE, TRUNCATE off)"], "is missing or empty"),
-        (['DELETE FROM "O"'], "is missing or empty"),
         (['DROP TABLE "O"'], "is missing or empty"),
         ([RESTORED], "has no statistics"),
         ([RESTORED, "ANALYZE"], "is not vacuumed"),
@@ -69,6 +76,14 @@ def test_only_what_matters_is_told(postgres, url, compared, changes, told):
     assert [text.startswith(f'public."O" {told}') for text in found] == [True] * bool(told)
 
 
+@when_counted
+def test_a_clone_that_was_emptied_since_its_vacuum_is_told(postgres, url, compared):
+    run(clone := postgres.create_database(url), 'DELETE FROM "O"')
+    [told] = compared(url, clone, '"O"')
+    assert "is missing or empty" in told
+
+
+@when_counted
 @pytest.mark.parametrize(
     ("changes", "is_faithful"),
     [
@@ -86,6 +101,7 @@ def test_an_empty_copy_of_a_queue_is_faithful_if_that_is_drained(
     assert (compared(url, clone, "queue") == []) == is_faithful
 
 
+@when_counted
 def test_a_queue_that_was_refilled_since_its_vacuum_is_counted(postgres, url, compared):
     drain = ["DELETE FROM queue WHERE id < 11950", "VACUUM ANALYZE queue"]
     run(url := postgres.create_database(url), QUEUE, FILL, *drain, FILL)
