@@ -1,5 +1,7 @@
 """What pg_stat_statements recorded of real calls decides how much an estimate counts."""
 
+from dataclasses import replace
+
 import pytest
 
 from support.targets import run, shapes, vacuum
@@ -87,6 +89,14 @@ def test_an_index_that_rests_on_records_takes_no_other_with_it(client):
 def test_a_saving_under_a_tenth_needs_real_values_or_the_end_of_a_scan(client, rows, is_advised):
     sql = f"SELECT (SELECT count(*) FROM generate_series(1, 700000)), (SELECT pad FROM {rows})"
     assert len(tune_indexes(client, Query("q", sql, 10)).indexes) == is_advised
+
+
+@pytest.mark.parametrize(("inserts", "is_advised"), [(10, True), (3000, False)])
+def test_a_set_is_judged_by_the_gain_that_would_be_reported(client, inserts, is_advised):
+    halved = Query("q", "SELECT (SELECT count(pad) FROM posts), * FROM users WHERE joined = 5")
+    advice = tune_indexes(client, [halved, replace(INSERT, calls=inserts)], study=f"{inserts}")
+    assert (advice.gain > 0.05, bool(advice.indexes)) == (is_advised, is_advised)
+    assert bool(advice.suggestions) != is_advised
 
 
 def test_indexes_that_are_decisive_only_together_stay_beside_heavy_reads(client):
