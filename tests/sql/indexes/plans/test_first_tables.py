@@ -3,7 +3,7 @@
 import pytest
 
 from support.targets import run, vacuum
-from unseat.sql.indexes.scoring.first_tables import later_tables
+from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
 from unseat.sql.indexes.scoring.scorers import index_sets
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.plans import explain

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from unseat.core.encoding import key_of
 from unseat.core.runtime import Memo
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome, describe, full_scans
-from unseat.sql.indexes.scoring.blind_spots import (
-    doubt_about,
+from unseat.sql.indexes.scoring.builders import Builder, Built, Hypothetical, Parts
+from unseat.sql.indexes.scoring.estimates.blind_spots import (
     hypothetical_parts,
     with_expression_indexes,
 )
-from unseat.sql.indexes.scoring.builders import Builder, Built, Hypothetical, Parts
+from unseat.sql.indexes.scoring.estimates.early_stops import doubt_about
 from unseat.sql.indexes.scoring.facts import IndexFacts, gather_facts
 from unseat.sql.problems import TTL_SECONDS, TargetProblem, WorkloadProblem
 from unseat.sql.target.catalog import TableCatalog
@@ -27,7 +27,7 @@ from unseat.sql.target.session import Rejected, TargetSession, transaction
 from unseat.sql.workload.query import Query
 
 #: Of the index scorers, and of the costs that they memoize.
-VERSION = "10"
+VERSION = "11"
 _SETS_OF_VALUES = 6
 _CHECK_LASTS_SECONDS = 1.0
 

@@ -6,8 +6,7 @@ A partition is never first. Real indexes have no such limit.
 from __future__ import annotations
 
 import functools
-import re
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from itertools import takewhile
 
 from pglast import ast
@@ -18,12 +17,9 @@ from unseat.sql.indexes.scoring.builders import Parts
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import Usage
 from unseat.sql.target.conditions import aliases, conjuncts, find_all, match
-from unseat.sql.target.plans import DRIVING, Node, index_names, nodes
+from unseat.sql.target.plans import Node, index_names, nodes
 from unseat.sql.target.session import Rejected
 from unseat.sql.workload.statements import parse_one, qualified
-
-_SELECTS_FEW = re.compile(r" = |\(NOT ")
-_SUBQUERY_IN_AN_OR = re.compile(r"SubPlan.* OR | OR .*SubPlan")
 
 
 def hypothetical_parts(facts: IndexFacts, usage: Usage, is_first: bool) -> list[str]:
@@ -120,46 +116,3 @@ def with_expression_indexes(
             replaced.append(scan)
     # Under a LIMIT, only a share of the scan is paid for.
     return plan["Total Cost"] * (1 - saving / largest if saving else 1), used, replaced
-
-
-def doubt_about(plan: Node, rows: Mapping[str, float], passing: float | None = None) -> float:
-    """What to add for each scan that reads a new index in order until a LIMIT has enough rows.
-
-    The planner takes the rows that pass its conditions to be spread evenly, but a queue's waiting
-    jobs are all at one end, and a search may find nothing. `rows` has the rows of the table behind
-    each new index, and `passing` those that would reach the LIMIT above this node.
-    """
-    kind, children = plan["Node Type"], plan.get("Plans", ())
-    if kind == "Limit":
-        passing = children[-1]["Plan Rows"]
-    elif kind in ("Sort", "Aggregate", "Bitmap Heap Scan"):
-        passing = None
-    if passing is not None and _filters_blindly(plan) and _is_walk_of(plan, rows):
-        return float(plan["Total Cost"])
-    doubt = 0.0
-    if passing is not None and (name := plan.get("Index Name", "")) in rows:
-        is_filtered = "Filter" in plan or passing < plan["Plan Rows"]
-        if " = " in plan.get("Index Cond", ""):
-            doubt = 0.1 * plan["Total Cost"] * bool(_SELECTS_FEW.search(plan.get("Filter", "")))
-        elif is_filtered and passing < 0.2 * rows[name]:
-            # It may well read half of the table, at a page for each row.
-            doubt = plan["Total Cost"] / 2 if "Index Cond" in plan else rows[name]
-    return doubt + sum(
-        doubt_about(child, rows, passing if child["Parent Relationship"] in DRIVING else None)
-        for child in children
-    )
-
-
-def _filters_blindly(join: Node) -> bool:
-    """The planner lets half of the rows pass a subquery in an OR, however few really do."""
-    if join["Node Type"] != "Nested Loop":
-        return False
-    inner = (child for child in join["Plans"] if child["Parent Relationship"] == "Inner")
-    tests = (node.get(key, "") for node in (join, *inner) for key in ("Filter", "Join Filter"))
-    return any(map(_SUBQUERY_IN_AN_OR.search, tests))
-
-
-def _is_walk_of(plan: Node, indexes: Collection[str]) -> bool:
-    while plan["Node Type"] == "Nested Loop":
-        [plan] = (child for child in plan["Plans"] if child["Parent Relationship"] == "Outer")
-    return plan.get("Index Name") in indexes

@@ -1,0 +1,1 @@
+"""Making up for what hypopg and the planner get wrong."""
