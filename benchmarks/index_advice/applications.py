@@ -55,6 +55,10 @@ REFUSED = re.compile(r"USING hash|::int\)")
 # Nor does it include text of no fixed length, as Trac's reference does. The keys can stay.
 INCLUDED_TEXT = re.compile(r" INCLUDE \([\w, ]*\b(owner|value)\b[\w, ]*\)")
 EVERY_ROW = "SET default_statistics_target = 10000;"
+# Another table would have its rows estimated anew from a hundred pages, and plans would vary.
+ANALYZE_EXPRESSIONS = """
+    SELECT DISTINCT 'ANALYZE ' || indrelid::regclass FROM pg_index WHERE indexprs IS NOT NULL
+    \\gexec"""
 OWN = "dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 EXPORTED = "query, calls, total_exec_time, rows, shared_blks_hit, shared_blks_read"
 RESET = "SELECT pg_stat_statements_reset()"
@@ -87,12 +91,12 @@ class Application:
 
     def copy(self, template, script):
         url = self._postgres.create_database(template)
-        self._psql(url, f"{script}\nANALYZE;" if script else "")
+        self._psql(url, script)
         return url
 
     def record(self, script=""):
         """Run it under some indexes. Return the database, a clone, the export and the log."""
-        url = self.copy(self._template, script)
+        url = self.copy(self._template, script and f"{script}\nANALYZE;")
         clone = self._postgres.create_database(url)
         name = url.rpartition("/")[2]
         export, log = self._folder / f"{name}.csv", self._folder / f"{name}.log"
@@ -117,7 +121,7 @@ class Application:
         return done
 
     def replay(self, label, script):
-        url = self.copy(self._replayed, script and f"{EVERY_ROW}\n{script}")
+        url = self.copy(self._replayed, script and f"{EVERY_ROW}\n{script}{ANALYZE_EXPRESSIONS}")
         [(count, size)], [(had, before)] = run(url, SIZES), run(self._template, SIZES)
         # Plans stay parallel, but no count depends on how processes share a scan.
         alone = f"ALTER DATABASE {url.rpartition('/')[2]} SET max_parallel_workers = 0"
@@ -126,7 +130,7 @@ class Application:
         figures = Figures(*run(url, TOTALS)[0])
         self._postgres.drop_database(url)
         print(
-            f"{self.name:24}{label:38}{count - had:3} indexes{(size - before) / 1e6:6.1f} MB"
+            f"{self.name:28}{label:38}{count - had:3} indexes{(size - before) / 1e6:6.1f} MB"
             f"{figures.buffers:10,} buffers{figures.milliseconds:8,.0f} ms"
             f"{figures.wal_records:7,} WAL records",
             flush=True,
@@ -160,7 +164,7 @@ def targets(app):
     for label, more in (("alone", []), ("with a log and a clone", in_full)):
         done = app.advise(url, export, "--fail-if-gain", "20%", *more)
         both = app.replay(f"reference + {label}", f"{app.reference}\n{done.stdout}")
-        print(f"{'':24}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
+        print(f"{'':28}{done.stdout.splitlines()[0]}; exit status {done.returncode}")
         # Two replays of one set can differ by a few buffers.
         yield "\nCREATE" not in done.stdout or both.buffers <= reference.buffers
         yield both.wal_records <= 1.15 * reference.wal_records
