@@ -57,7 +57,7 @@ _ALL_VISIBLE = """SELECT bool_and(relallvisible = relpages) FROM pg_class
 _ANALYZE_EVERY_ROW = """
     DO $$ DECLARE big regclass; BEGIN
         FOR big IN SELECT oid FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND reltuples > 30000
-        AND oid NOT IN (SELECT stxrelid FROM pg_statistic_ext) LOOP
+        AND 'every_row_' || oid NOT IN (SELECT stxname FROM pg_statistic_ext) LOOP
             EXECUTE format('CREATE STATISTICS every_row_%s ON (NULL::int) FROM %s;
                             ALTER STATISTICS every_row_%1$s SET STATISTICS 10000;
                             ANALYZE %2$s', big::oid, big);

@@ -20,6 +20,8 @@ _ROWS_FACTOR = 2
 _ROWS_FACTOR_IF_SMALL = 10
 _FEWER_VISIBLE = 0.5
 _COUNTED_BYTES = 40_000_000
+#: A sample of pages may have this many rows too few or too many, if they lie close together.
+_SAMPLING_ERROR = 1000
 #: A dump and a restore move these about in a definition.
 _CASTS_AND_BRACKETS = re.compile(r"::(text|character varying)(\[\])?|[()]")
 #: They also move any cast of an array to its elements.
@@ -52,12 +54,14 @@ _STATES = """
         SELECT root, sum(bytes) AS bytes, sum(fewest) AS fewest_rows, sum(most) AS most_rows,
                bool_or(is_analyzed) AS is_analyzed, row_security_active(root) AS has_policies,
                has_table_privilege(root, 'SELECT') AS is_readable,
+               EXISTS (SELECT FROM pg_foreign_table WHERE pg_partition_root(ftrelid) = root)
+                   AS is_partly_foreign,
                sum(relallvisible)::float8 / greatest(sum(relpages), 1) AS visible,
                json_object_agg(name, indexes) FILTER (WHERE relkind <> 'p') AS indexes
         FROM parts GROUP BY root
     ) AS found"""
 # A plain count might scan an index, which would then seem to be in use.
-_EVERY_ROW = "SELECT FROM ONLY {} TABLESAMPLE SYSTEM (100)"
+_COUNT = "SELECT count(*) FROM {} TABLESAMPLE SYSTEM ({})"
 
 
 def table_states(session: TargetSession, relations: Sequence[str]) -> dict[str, State]:
@@ -68,17 +72,21 @@ def table_states(session: TargetSession, relations: Sequence[str]) -> dict[str, 
 
 
 def count_rows(session: TargetSession, tables: Mapping[str, State]) -> dict[str, State]:
-    """With exact counts for the smaller ones, as a queue's statistics are soon out of date."""
+    """A queue's statistics are soon out of date. Of a large table only a sample is read."""
     counted = dict(tables)
     for name, table in tables.items():
-        if _TINY_BYTES < table["bytes"] <= _COUNTED_BYTES and not table["has_policies"]:
-            parts = " UNION ALL ".join(_EVERY_ROW.format(part) for part in table["indexes"])
+        if table["bytes"] > _TINY_BYTES and not (
+            table["has_policies"] or table["is_partly_foreign"]
+        ):
+            share = min(1, _COUNTED_BYTES / table["bytes"])
+            error = _SAMPLING_ERROR * (share < 1)
+            source = f"ONLY {name}" if name in table["indexes"] else name  # or it has partitions
             with suppress(Rejected):
-                [(rows,)] = session.run(f"SELECT count(*) FROM ({parts}) AS parts")
+                [(rows,)] = session.run(_COUNT.format(source, 100 * share))
                 counted[name] = {
                     **table,
-                    "fewest_rows": rows,
-                    "most_rows": rows,
+                    "fewest_rows": max(rows, (rows - error) / share),
+                    "most_rows": (rows + error) / share,
                     "is_counted": True,
                 }
     return counted

@@ -38,7 +38,7 @@ def url(postgres, hypopg):
 
 @pytest.fixture(params=[True, False], ids=["counted", "by statistics"])
 def is_counted(request):
-    """Large tables are not."""
+    """Not so under row policies, or without a grant."""
     return request.param
 
 
@@ -74,6 +74,28 @@ def test_only_what_matters_is_told(postgres, url, compared, changes, told):
     run(clone := postgres.create_database(url), *changes)
     found = compared(url, clone, '"O"', "today", "few")
     assert [text.startswith(f'public."O" {told}') for text in found] == [True] * bool(told)
+
+
+@when_counted
+@pytest.mark.parametrize(("left", "copied"), [(2000, 2000), (25_000, 25_000), (25_000, 10)])
+def test_a_large_table_is_counted_by_a_sample(postgres, compared, left, copied):
+    sparse = "CREATE TABLE big (id int, pad char(150)) WITH (fillfactor = 10)"  # four to a page
+    fill = "INSERT INTO big SELECT generate_series(1, 25000), ''"
+    run(url := postgres.create_database(), sparse, fill, "VACUUM ANALYZE")
+    assert run(url, "SELECT pg_relation_size('big') > 40e6") == [(True,)]
+    run(clone := postgres.create_database(url), f"DELETE FROM big WHERE id > {copied}")
+    if left == copied:
+        run(clone, "VACUUM FULL ANALYZE", "VACUUM")
+    run(url, f"DELETE FROM big WHERE id > {left}")
+    assert len(compared(url, clone, "big")) == (left != copied)
+
+
+@when_counted
+def test_partitions_are_counted_through_their_table(postgres, url, compared):
+    role = "CREATE ROLE reads_days LOGIN; GRANT SELECT ON days TO reads_days"
+    run(url := postgres.create_database(url), role, "DELETE FROM days WHERE id > 900")
+    run(clone := postgres.create_database(url), "VACUUM ANALYZE")
+    assert compared(url.replace("postgres@", "reads_days@"), clone, "days") == []
 
 
 @when_counted
