@@ -12,6 +12,7 @@ from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import select
+from unseat.sql.indexes.search.simplify import Simplifier
 from unseat.sql.indexes.search.write_costs import RowWrite, WriteCosts
 
 PAGE = 8192
@@ -108,3 +109,22 @@ def test_a_useful_index_is_found_behind_redundant_ones_that_the_planner_prefers(
     pricing = Pricing(costs, 6, is_measured=True)
     assert Search(pricing, None, lambda chosen: {}).run() == {useful}
     assert pricing.redundant() == {*harmful}
+
+
+@pytest.mark.parametrize("is_measured", [False, True])
+def test_an_index_is_not_shortened_to_one_that_slows_another_query(is_measured):
+    short, long = "CREATE INDEX ON t (a)", "CREATE INDEX ON t (a, b)"
+
+    def plan(query, tried):
+        if query == "lured":
+            return Outcome(9000, [short], []) if short in tried else Outcome(1000, [], [])
+        return Outcome(10, [max(tried, key=short.__eq__)], [])
+
+    usage = {"reads_all": True, "columns": ["a"]}
+    baseline = {"cost": 1000, "full_scans": [], "writes": [], "tables": {"t": usage}}
+    baselines = dict.fromkeys(["served", "lured"], baseline | {"is_guessed": False})
+    costs = QueryCosts(baselines, dict.fromkeys(baselines, 1), lambda ps: [plan(*p) for p in ps])
+    costs.add_facts({short: IndexFacts(table="t", width=1), long: IndexFacts(table="t", width=2)})
+    costs.trimmed([frozenset([short]), frozenset([long])])
+    simplifier = Simplifier(Pricing(costs, 6, is_measured), None, lambda chosen: {})
+    assert simplifier.run(frozenset([long])) == {long}

@@ -72,7 +72,7 @@ class Simplifier:
                 for twin in pair
             )
             is_free = touched.isdisjoint(own) and self._fits(after)
-            if is_close and is_free and self._harms_no_other(chosen, after, own):
+            if is_close and is_free and self._harm(chosen, after, own) <= 0:
                 chosen = after
                 touched.update(own)
         return chosen
@@ -118,9 +118,9 @@ class Simplifier:
             after = chosen - {index} | (frozenset(moved) - best)
             # Moves for the same query, or of twins, were each costed without the other.
             if gain < 0 and self._fits(after) and touched.isdisjoint(users[index]):
-                touched.update(query for twin in twins[index] for query in users[twin])
-                is_swap = pricing.is_measured and after - chosen
-                if not is_swap or self._harms_no_other(chosen, after, users[index]):
+                allowed = 0 if pricing.is_measured else -gain  # estimates shift a little anyway
+                if after <= chosen or self._harm(chosen, after, users[index]) <= allowed:
+                    touched.update(query for twin in twins[index] for query in users[twin])
                     chosen = after
         return chosen
 
@@ -161,7 +161,8 @@ class Simplifier:
         prefixes = {other for other in near if parsed(other).is_covered_by(parsed(index))}
         return prefixes | (near & used) if self._pricing.is_measured else prefixes & used
 
-    def _harms_no_other(self, before: IndexSet, after: IndexSet, own: list[str]) -> bool:
+    def _harm(self, before: IndexSet, after: IndexSet, own: list[str]) -> float:
+        """To the other queries, which a new index can lure into a worse plan."""
         others = [query for query in self._costs.baselines if query not in own]
         self._costs.probe((query, chosen) for query in others for chosen in (before, after))
-        return self._costs.cost(after, others) <= self._costs.cost(before, others)
+        return self._costs.cost(after, others) - self._costs.cost(before, others)
