@@ -34,7 +34,8 @@ VISITS = """
            'glad'::mood AS mood, md5(g::text)::uuid AS token, g % 7 * 1.5 AS price
     FROM generate_series(1, 5000) AS g;
     CREATE TABLE hinted AS SELECT s::varchar(20) FROM visits;
-    ANALYZE visits, hinted"""
+    CREATE TABLE states AS SELECT generate_series(1, 99)::varchar(9) AS name;
+    ANALYZE visits, hinted, states"""
 SHAPES = [
     "SELECT count(1) FROM t WHERE a = 1",
     "SELECT sum(CASE WHEN c = 1 THEN 1 ELSE 0 END) FROM t WHERE a = 2",
@@ -146,6 +147,20 @@ def test_common_and_rare_values_are_both_drawn_and_a_seed_repeats(session):
     states = Counter(state.partition("::")[0] for state, _ in drawn)
     assert states == {"'done'": pytest.approx(30, abs=1), "'pending'": pytest.approx(10, abs=1)}
     assert drawn == values_for(session, query, 40) != values_for(session, query, 40, seed=1)
+
+
+@pytest.mark.parametrize("tables", ["visits JOIN states", "states JOIN visits"])
+@pytest.mark.parametrize("column", ["state", "name"])
+def test_a_value_on_both_sides_of_a_join_is_drawn_from_the_larger(session, tables, column):
+    query = Query("q", f"SELECT * FROM {tables} ON name = state WHERE {column} = $1")
+    drawn = {value.partition("::")[0] for [value] in values_for(session, query, 8)}
+    assert drawn == {"'done'", "'pending'"}
+
+
+def test_some_draw_lets_most_rows_pass_both_an_equality_and_an_inequality(session):
+    query = Query("q", "SELECT * FROM visits a, visits b WHERE a.state = $1 AND b.state <> $2")
+    drawn = [[value.partition("::")[0] for value in one] for one in values_for(session, query, 6)]
+    assert ["'done'", "'pending'"] in drawn
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,10 @@ def comparisons_in(
         for text in filter(None, map(node.get, conditions.FIELDS)):
             for operation in find_all(tuple(conditions.conjuncts(text)), ast.A_Expr):
                 for comparison in _read(operation, tables):
-                    found.setdefault(tuple(comparison.numbers), comparison)
+                    first = found.setdefault(key := tuple(comparison.numbers), comparison)
+                    # A join repeats the test on its other side. Only the larger shows the skew.
+                    if comparison.operator == "=" and comparison.table.rows > first.table.rows:
+                        found[key] = comparison
     return list(found.values())
 
 
