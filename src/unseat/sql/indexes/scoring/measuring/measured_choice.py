@@ -58,8 +58,12 @@ class MeasuredChoice:
         wanted = {i: f for q in still_costly(costs, chosen) for i, f in reserves.get(q, {}).items()}
         new = (pair for pair in wanted.items() if pair[0] not in self._facts)
         shorter = self._unbuilt(map(without_last_key, sorted(chosen)))
-        if more := shorter | self._unordered(costs, chosen) | dict(islice(new, _MOST_RESERVES)):
+        if more := shorter | dict(islice(new, _MOST_RESERVES)):
             self._built.add(more)
+            costs, chosen = self._search()
+        if unordered := self._unordered(costs, chosen):
+            self._built.add(self._unbuilt(unordered))
+            self._to_try = [*unordered.values()]
             _, chosen = self._search()
         while True:
             try:
@@ -68,19 +72,23 @@ class MeasuredChoice:
                 self._facts[refused.args[0]].obstacle = refused.args[1]
                 _, chosen = self._search()
 
-    def _unordered(self, costs: QueryCosts, chosen: IndexSet) -> dict[str, IndexFacts]:
+    def _unordered(self, costs: QueryCosts, chosen: IndexSet) -> dict[str, IndexSet]:
         """Under a LIMIT the planner walks a sorted index, even if the matching rows are far apart.
 
-        It prefers that to the same columns in no order, so those are tried without it.
+        It prefers that to the same columns in no order. So each such form comes with a set in
+        which to try it, without the sorted ones.
         """
+        if self._look_up is None or self._built.rebuilds:
+            return {}
         misjudged = {i for q in still_costly(costs, chosen) for i in self._replay.misjudged(q)}
         ranked = sorted(misjudged, key=lambda index: (index not in chosen, index))
-        forms = self._unbuilt(form for index in ranked for form in unordered_forms(index))
-        forms = dict(islice(forms.items(), _MOST_UNORDERED))
-        for form, facts in forms.items():
-            rivals = {index for index in misjudged if self._facts[index].table == facts.table}
-            self._to_try.append(chosen - rivals | {form})
-        return forms
+        trials = {
+            form: chosen - {i for i in misjudged if self._facts[i].table == table} | {form}
+            for index in ranked
+            for table in [self._facts[index].table]
+            for form in unordered_forms(index)
+        }
+        return dict(islice(trials.items(), _MOST_UNORDERED))
 
     def _search(self) -> tuple[QueryCosts, IndexSet]:
         """Doubtful indexes are set aside, and their room goes to others."""
