@@ -152,8 +152,9 @@ def test_each_query_gets_the_kind_of_index_that_suits_it(advice, query, expected
 
 def test_what_hypopg_cannot_cost_is_suggested_and_listed_as_still_slow(advice):
     reads, _ = advice
-    assert sorted(s.statement.partition(" ON ")[2] for s in reads.suggestions) == GINS
-    assert all("hypopg" in suggestion.reason for suggestion in reads.suggestions)
+    reasons = {s.statement.partition(" ON ")[2]: s.reason for s in reads.suggestions}
+    assert "early stop" in reasons.pop("jobs (due)")
+    assert sorted(reasons) == GINS and all("hypopg" in reason for reason in reasons.values())
     assert not [s for s in reads.indexes if "(doc" in s or "tags" in s or "words" in s]
 
 

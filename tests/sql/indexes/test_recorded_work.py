@@ -1,7 +1,5 @@
 """What pg_stat_statements recorded of real calls decides how much an estimate counts."""
 
-from dataclasses import replace
-
 import pytest
 
 from support.targets import run, shapes, vacuum
@@ -59,8 +57,14 @@ def test_the_pages_that_an_update_writes_are_not_taken_for_reads(client):
     assert shapes(tune_indexes(client, [update, USERS, INSERT])) == ["users (joined)"]
 
 
-def test_the_figures_stay_the_planners(client):
-    scan = Query("scan", "SELECT sum(length(pad)) FROM users", 10, buffers=200)
+@pytest.mark.parametrize(("buffers", "is_advised"), [(None, True), (500, True), (20, False)])
+def test_a_query_saves_no_more_than_it_is_recorded_to_read(client, buffers, is_advised):
+    workload = [Query("q", BY_SENT, 3, buffers=buffers), INSERT]
+    assert ("mails (sent)" in shapes(tune_indexes(client, workload))) == is_advised
+
+
+def test_a_record_raises_no_figure_that_is_reported(client):
+    scan = Query("scan", "SELECT sum(length(pad)) FROM users", 10, buffers=500)
     advice = tune_indexes(client, [Query("q", BY_SENT, 1, buffers=5000), scan])
     saved = 1 - advice.cost / advice.baseline_cost
     assert advice.gain == pytest.approx(saved) == advice.details[0].gain and 0.1 < saved < 0.2
@@ -91,12 +95,10 @@ def test_a_saving_under_a_tenth_needs_real_values_or_the_end_of_a_scan(client, r
     assert len(tune_indexes(client, Query("q", sql, 10)).indexes) == is_advised
 
 
-@pytest.mark.parametrize(("inserts", "is_advised"), [(10, True), (3000, False)])
-def test_a_set_is_judged_by_the_gain_that_would_be_reported(client, inserts, is_advised):
+def test_writes_to_another_table_do_not_make_a_gain_doubtful(client):
     halved = Query("q", "SELECT (SELECT count(pad) FROM posts), * FROM users WHERE joined = 5")
-    advice = tune_indexes(client, [halved, replace(INSERT, calls=inserts)], study=f"{inserts}")
-    assert (advice.gain > 0.05, bool(advice.indexes)) == (is_advised, is_advised)
-    assert bool(advice.suggestions) != is_advised
+    many = Query("insert", INSERT.sql, 100_000)
+    assert shapes(tune_indexes(client, [halved, many])) == ["users (joined)"]
 
 
 def test_indexes_that_are_decisive_only_together_stay_beside_heavy_reads(client):

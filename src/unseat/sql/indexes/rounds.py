@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 from unseat.errors import InputError, UnseatError
@@ -26,7 +27,7 @@ from unseat.sql.indexes.search.shortlist import (
     reserves,
     shortlist,
 )
-from unseat.sql.indexes.search.weights import weights
+from unseat.sql.indexes.search.weights import buffers_allowed, weights, with_loops_charged
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
 from unseat.sql.series import Series, before_and_after
 from unseat.sql.target.fingerprint import describe_drift
@@ -164,7 +165,9 @@ class Rounds:
             raise InputError(f"No query of the workload can be planned.{''.join(reasons)}")
         planned = {name: entry for name, entry in baselines.items() if name not in self._skipped}
         calls = {query.name: query.calls for query in self._queries}
-        return QueryCosts(planned, calls, self._plan, weights(self._queries, planned))
+        factors = weights(self._queries, planned)
+        ask = partial(self._plan, buffers_allowed(self._queries, factors))
+        return QueryCosts(planned, calls, ask, factors)
 
     @property
     def _incumbent(self) -> IndexSet:
@@ -175,9 +178,12 @@ class Rounds:
         found.explains = self._explains
         return found
 
-    def _plan(self, probes: list[Probe]) -> list[Outcome]:
+    def _plan(self, allowed: Mapping[str, float], probes: list[Probe]) -> list[Outcome]:
         answers = self._ask([{"query": query, "indexes": sorted(tried)} for query, tried in probes])
-        return [Outcome(*(answer[field] for field in Outcome._fields)) for answer in answers]
+        return [
+            with_loops_charged(Outcome(*(answer[f] for f in Outcome._fields)), allowed.get(query))
+            for (query, _), answer in zip(probes, answers, strict=True)
+        ]
 
     def _learn(self, costs: QueryCosts, indexes: Collection[str]) -> None:
         costs.add_facts(self._look_up_safe(sorted({*indexes} - costs.facts.keys())))

@@ -2,11 +2,9 @@
 
 import pytest
 
-from support.targets import run, serve_with_a_clone
+from support.targets import serve_with_a_clone
 from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.definitions import unordered_forms
-from unseat.sql.indexes.scoring.estimates.early_stops import doubt_about
-from unseat.sql.target.plans import nodes
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
@@ -50,28 +48,6 @@ def test_the_same_columns_in_no_order_are_read_whole(client, listed):
 
 def test_estimates_alone_do_not_advise_the_walk(client):
     assert tune_indexes(client, Query("inbox", INBOX.replace("requests", "tuned"))).indexes == []
-
-
-@pytest.mark.parametrize(
-    ("sql", "above_the_walk", "is_doubted"),
-    [
-        (INBOX, "Nested Loop", True),
-        (INBOX.replace("changed DESC", "changed DESC, r.id"), "Incremental Sort", True),
-        (INBOX.replace("p.id = team - 9", "team = 9"), "Nested Loop", True),
-        (f"SELECT count(*) FROM ({INBOX}) AS inbox", "Aggregate", True),
-        (INBOX.replace("p.id = team - 9 OR EXISTS", "NOT EXISTS"), "Nested Loop", False),
-    ],
-    ids=["a join", "a tie-break", "its own filter", "a subquery", "no OR"],
-)
-def test_a_walk_that_a_subquery_in_an_or_filters_is_charged_to_its_end(
-    url, sql, above_the_walk, is_doubted
-):
-    hypothetical = "SELECT hypopg_create_index('CREATE INDEX ON requests (state, changed)')"
-    [([report],)] = run(url, hypothetical, f"EXPLAIN (FORMAT JSON) {sql}")
-    plan = report["Plan"]
-    [walk] = (node for node in nodes(plan) if "btree_requests" in node.get("Index Name", ""))
-    assert any(walk in nodes(node) for node in nodes(plan) if node["Node Type"] == above_the_walk)
-    assert (doubt_about(plan, {walk["Index Name"]: 20000}) >= walk["Total Cost"]) == is_doubted
 
 
 def test_no_stricter_form_of_a_unique_index_is_tried(client):

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
+from unseat.sql.indexes.scoring.estimates.early_stops import sure_share, with_failing_subqueries
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
+from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
 from unseat.sql.indexes.scoring.patterns import Constants, usage_of
 from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.scoring.usage import Scan, scans_in
@@ -34,6 +36,8 @@ _ENOUGH_SAMPLES = 5
 #: A plan that finds one row by its key costs less than this, and a few calls stand for all.
 _LOOK_UP_COST = 10
 _FOR_A_LOOK_UP = 3
+#: Sets of values to choose from where there are no samples. A few would miss the largest customer.
+_MADE_UP = 24
 _BOOLEANS = {"t": "true", "f": "false"}
 
 
@@ -48,6 +52,9 @@ class Baseline(TypedDict, total=False):
     #: Only where it is measured: each of `selects` as a PreparedCall, if a driver prepares it.
     prepared: dict[str, Any]
     cost: float
+    #: For each of `selects`, then of `triggers`.
+    sure_shares: list[float]
+    looped_buffers: float
     #: What a mean call returned, if the server recorded it.
     rows: float | None
     #: Whether its values are made up.
@@ -73,6 +80,8 @@ class Outcome(NamedTuple):
     full_scans: list[str]
     #: What the search adds to an estimate that is often far too low.
     doubt: float = 0
+    #: How many more buffers its nested loops are estimated to read than without the indexes.
+    more_in_loops: float = 0
 
 
 def describe(session: TargetSession, catalog: TableCatalog, query: Query, count: int) -> Baseline:
@@ -81,12 +90,12 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         values = values_for(session, query, count)
         tables = catalog.with_ctid(plannable(query.sql).visited)
         calls, plans = _plannable_calls(session, tables, query, values)
-        if len(query.samples) > count:
+        if (available := len(query.samples) or _MADE_UP * bool(values[0])) > count:
             if all(plan["Total Cost"] < _LOOK_UP_COST for plan in plans.values()):
                 count = _FOR_A_LOOK_UP
             else:
-                every = values_for(session, query, len(query.samples))
-                calls, plans = _plannable_calls(session, tables, query, every)
+                values = values_for(session, query, available)
+                calls, plans = _plannable_calls(session, tables, query, values)
         explains = len(plans)
         counted = Counter(plannable(call, tables).sql for call in calls)
         selects = representatives({sql: n / len(calls) for sql, n in counted.items()}, plans, count)
@@ -97,6 +106,8 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
             for sql, weight in trigger_reads(session, catalog, write):
                 triggers[sql] += weight
         plans |= {sql: explain(session, sql) for sql in triggers}
+        failing = {sql: with_failing_subqueries(sql, plan) for sql, plan in plans.items()}
+        shares = {sql: sure_share(session, plans[sql], f) for sql, f in failing.items() if f}
         with without_indexes(session):
             bare = {sql: explain(session, sql, verbose=True) for sql in plans}
     except Rejected as error:
@@ -118,6 +129,8 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         selects=selects,
         triggers=list(triggers.items()),
         cost=round(sum(w * cost_given_rows(plans[sql], query.rows) for sql, w in reads), 2),
+        sure_shares=[shares.get(sql, 1) for sql, _ in reads],
+        looped_buffers=round(sum(weight * looped_buffers(plans[sql]) for sql, weight in reads), 2),
         rows=query.rows,
         is_guessed=bool(values[0]) and not query.samples,
         full_scans=whole,
@@ -129,7 +142,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         },
         later_tables=sorted({t for sql in bare for t in later_tables(sql, bare[sql], catalog)}),
         writes=writes,
-        explains=explains + len(triggers) + len(bare),
+        explains=explains + len(triggers) + len(shares) + len(bare),
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -14,10 +14,13 @@ from unseat.core.runtime import Memo
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome, describe, full_scans
 from unseat.sql.indexes.scoring.builders import Builder, Built, Hypothetical, Parts
 from unseat.sql.indexes.scoring.estimates.blind_spots import (
+    SURELY_PARALLEL,
     hypothetical_parts,
+    scanned_in_parallel,
     with_expression_indexes,
 )
 from unseat.sql.indexes.scoring.estimates.early_stops import doubt_about
+from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
 from unseat.sql.indexes.scoring.facts import IndexFacts, gather_facts
 from unseat.sql.problems import TTL_SECONDS, TargetProblem, WorkloadProblem
 from unseat.sql.target.catalog import TableCatalog
@@ -152,12 +155,17 @@ class Planner:
         owners = self._builder.install({name: self._parts(name, sql) for name in indexes})
         rows = {name: self.facts[definition].rows for name, definition in owners.items()}
         selects = self._selects(sql)
-        plans = [self._explain(select, verbose=bool(hidden)) for select, _ in selects]
-        total, doubt = 0.0, 0.0
+        small = {name for name, index in owners.items() if self.facts[index].size < SURELY_PARALLEL}
+        likely = [self._likely_plans(select, bool(hidden), small) for select, _ in selects]
+        baseline = self.baselines[sql]
+        total, doubt, looped = 0.0, 0.0, -baseline["looped_buffers"]
         used: set[str] = set()
-        for plan, (_, weight) in zip(plans, selects, strict=True):
-            seen = {owners[name] for name in index_names(plan) if name in owners}
-            cost = plan["Total Cost"] = cost_given_rows(plan, self.baselines[sql]["rows"])
+        for plans, (_, weight), share in zip(likely, selects, baseline["sure_shares"], strict=True):
+            doubt += weight * max(doubt_about(plan, rows, share) for plan in plans)
+            looped += weight * max(map(looped_buffers, plans))
+            seen = {owners[name] for plan in plans for name in index_names(plan) if name in owners}
+            plan = plans[-1]
+            cost = plan["Total Cost"] = cost_given_rows(plan, baseline["rows"])
             if unused := {p: n for n in hidden if n not in seen for p in self.facts[n].parts}:
                 cost, more, replaced = with_expression_indexes(
                     plan, unused, self._plan_with, owners.keys()
@@ -166,9 +174,17 @@ class Planner:
                 for scan in replaced:
                     scan["Node Type"] = "Index Scan"
             total += weight * cost
-            doubt += weight * doubt_about(plan, rows)
             used |= seen
-        return Outcome(round(total, 2), sorted(used), full_scans(plans), round(doubt, 2))
+        scans = full_scans([plans[-1] for plans in likely])
+        return Outcome(round(total, 2), sorted(used), scans, round(doubt, 2), round(looped, 2))
+
+    def _likely_plans(self, select: str, verbose: bool, small: Set[str]) -> list[Node]:
+        """Its plan, and another if that needs a parallel scan which a real index may not get."""
+        plan = self._explain(select, verbose)
+        if self._builds or small.isdisjoint(scanned_in_parallel(plan)):
+            return [plan]
+        with self._session.settings(min_parallel_index_scan_size=SURELY_PARALLEL // 8192):
+            return [plan, self._explain(select, verbose)]
 
     def _plan_with(self, sql: str, parts: Parts) -> tuple[float, set[str]]:
         owners = self._builder.install(parts)

@@ -120,10 +120,8 @@ class Pricing:
     def _saves_enough(self, chosen: IndexSet) -> bool:
         """Also as planned, since the server's records may date from before the newest indexes."""
         self.costs.probe((query, chosen) for query in self.costs.baselines)
-        written = self._entry_cost * self.costs.writes.present
         return all(
-            written + cost(chosen) + self.upkeep(chosen)
-            <= (1 - _ESTIMATES_ERROR) * (written + cost(frozenset()))
+            cost(chosen) + self.upkeep(chosen) <= (1 - _ESTIMATES_ERROR) * cost(frozenset())
             for cost in (self.costs.cost, self.costs.cost_as_planned)
         )
 

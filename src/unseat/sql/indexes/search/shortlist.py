@@ -25,12 +25,16 @@ _FEWEST = 24
 _RESERVES = 8
 _NARROW = 3
 _MOST_MERGED = 16
+_FAR_CHEAPER = 0.25
 
 _GUESSED = (
     "its constant is a guess, as pg_stat_statements has replaced the real one. "
     "Give a log with --samples"
 )
 _HIDDEN = "hypopg can estimate it only if the role may read its table, or each partition, directly"
+_DOUBTED = (
+    "the planner expects a large gain, but by a loop or an early stop that can really read far more"
+)
 _COVERS_A_KEY = "it repeats a unique key to spare a visit to the table, which estimates overrate"
 #: Such an index is suggested if it seems to save this share of the remaining cost.
 _WORTH_A_COPY = 0.05
@@ -70,6 +74,8 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
                 if facts and _is_plain(facts) and not facts.is_ruled_out:
                     new = Unmeasured(name, _GUESSED, [], is_buildable=False)
                     found.setdefault(name, new).queries.append(query)
+        if name := _doubted(costs, query, chosen):
+            found.setdefault(name, Unmeasured(name, _DOUBTED, [], True)).queries.append(query)
     return list(found.values())
 
 
@@ -187,6 +193,19 @@ def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
         if partial.predicate and (whole := partial._replace(predicate="").definition) in written:
             found[partial.definition] = whole
     return {index: original for index, original in found.items() if index not in listed}
+
+
+def _doubted(costs: QueryCosts, query: str, chosen: IndexSet) -> str:
+    """The smallest index that would make the query far cheaper, were the planner believed."""
+    now = costs.outcome(query, chosen)
+    doubted = (
+        index
+        for index in costs.used_by_some_plan(query) - chosen
+        for served, outcome in costs.alone.get(index, ())
+        if served == query and outcome.cost < _FAR_CHEAPER * now.cost
+        if outcome.cost + outcome.doubt >= now.cost + now.doubt and not costs.facts[index].overlaps
+    )
+    return min(doubted, key=lambda index: (costs.facts[index].size, index), default="")
 
 
 def _needs_a_build(facts: IndexFacts) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterable, Mapping
 
-from unseat.sql.indexes.scoring.baseline import Baseline
+from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.search.write_costs import BUFFER_COST, work_of
 from unseat.sql.workload.query import Query
 from unseat.sql.workload.statements import parameter_count, tokens
@@ -23,7 +23,7 @@ _MOST_WEIGHT = 16
 
 
 def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
-    """The factor for each query's cost. Its time can lower that, and its buffers raise it."""
+    """The factor for each query's cost. Its buffers raise or lower that, and its time caps it."""
     whole = _recorded_in_full(queries, baselines)
     recorded = {
         q.name: BUFFER_COST * work_of(q.buffers, q.milliseconds or 0) / baselines[q.name]["cost"]
@@ -31,11 +31,27 @@ def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict
         if q.buffers is not None
     }
     reads = {name: rate for name, rate in recorded.items() if not baselines[name]["writes"]}
-    usual = statistics.median(reads.values() or [0])
+    usual = max(1, statistics.median(reads.values() or [1]))
     # A write's buffers are mostly those that it writes, which no index saves.
     rates = {name: min(usual, recorded.get(name, usual)) for name in baselines} | reads
-    raised = {name: min(max(1, rate), _MOST_WEIGHT) for name, rate in rates.items()}
-    return raised | _discounts(whole, baselines)
+    factors = {name: min(max(1 / _MOST_WEIGHT, rate), _MOST_WEIGHT) for name, rate in rates.items()}
+    return factors | {q: min(factors[q], f) for q, f in _discounts(whole, baselines).items()}
+
+
+def buffers_allowed(queries: Iterable[Query], factors: Mapping[str, float]) -> dict[str, float]:
+    """What a call of each is recorded to read, on the scale of its estimates."""
+    return {
+        query.name: query.buffers / factors[query.name]
+        for query in queries
+        if query.buffers is not None and query.name in factors
+    }
+
+
+def with_loops_charged(outcome: Outcome, allowed: float | None) -> Outcome:
+    """New loops are doubted as far as they would read more than the whole call does today."""
+    if allowed is None or outcome.more_in_loops <= allowed:
+        return outcome
+    return outcome._replace(doubt=outcome.doubt + BUFFER_COST * (outcome.more_in_loops - allowed))
 
 
 def _discounts(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:

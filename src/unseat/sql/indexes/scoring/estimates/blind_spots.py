@@ -21,6 +21,13 @@ from unseat.sql.target.plans import Node, index_names, nodes
 from unseat.sql.target.session import Rejected
 from unseat.sql.workload.statements import parse_one, qualified
 
+#: Postgres scans no index under 512 kB in parallel, and hypopg's can be four times the real size.
+SURELY_PARALLEL = 4 * 512 * 1024
+
+
+def scanned_in_parallel(plan: Node) -> set[str]:
+    return {n["Index Name"] for n in nodes(plan) if n["Parallel Aware"] and "Index Name" in n}
+
 
 def hypothetical_parts(facts: IndexFacts, usage: Usage, is_first: bool) -> list[str]:
     """What hypopg is given in place of an index, for one query."""

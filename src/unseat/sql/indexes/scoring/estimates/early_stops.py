@@ -8,34 +8,83 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 
-from unseat.sql.target.plans import DRIVING, Node, nodes
+from pglast import ast
+from pglast.enums import BoolExprType, SubLinkType
+from pglast.stream import RawStream
+
+from unseat.sql.target.conditions import find_all
+from unseat.sql.target.plans import DRIVING, Node, explain, nodes
+from unseat.sql.target.session import Rejected, TargetSession
+from unseat.sql.workload.statements import parse_one
 
 _HIDE_A_LIMIT = ("Limit", "Sort", "Aggregate", "Bitmap Heap Scan")
 _SELECTS_FEW = re.compile(r" = |\(NOT ")
-_SUBQUERY_IN_AN_OR = re.compile(r"SubPlan.* OR | OR .*SubPlan")
+_TESTS = (SubLinkType.EXISTS_SUBLINK, SubLinkType.ANY_SUBLINK, SubLinkType.ALL_SUBLINK)
 
 
-def doubt_about(plan: Node, rows: Mapping[str, float]) -> float:
-    """What to add to its cost. `rows` has the rows of the table behind each new index."""
-    limited = (node["Plans"][-1] for node in nodes(plan) if node["Node Type"] == "Limit")
-    return sum(_under_a_limit(node, rows) for node in limited)
+def doubt_about(plan: Node, rows: Mapping[str, float], share: float) -> float:
+    """What to add to its cost, given its `sure_share` and the rows behind each new index."""
+    doubt = 0.0
+    for limit in _limits(plan):
+        top = limit["Plans"][-1]
+        if walks := [scan for scan in _stopping_with(top) if scan.get("Index Name") in rows]:
+            scans = (_of_a_scan(scan, top["Plan Rows"], rows[scan["Index Name"]]) for scan in walks)
+            doubt += max(sum(scans), _for_fewer_rows(limit, top, share))
+        share = 1
+    return doubt
 
 
-def _under_a_limit(top: Node, rows: Mapping[str, float]) -> float:
-    walks = [path for path in _paths_from(top) if path[-1].get("Index Name") in rows]
-    scans = (_of_a_scan(scan, top["Plan Rows"], rows[scan["Index Name"]]) for *_, scan in walks)
-    to_the_end = (node["Total Cost"] for path in walks for node in path if _has_no_estimate(node))
-    return max([sum(scans), *to_the_end])
+def with_failing_subqueries(select: str, plan: Node) -> str | None:
+    """A SELECT under a LIMIT with no row passing a subquery in an OR, if it has one.
+
+    The planner lets half of the rows pass such a subquery, however few really do.
+    """
+    if not (_limits(plan) and any("Subplan Name" in node for node in nodes(plan))):
+        return None
+    statement = parse_one(select)
+    before = RawStream()(statement)
+    for either in [*find_all(statement, ast.BoolExpr)]:
+        if either.boolop == BoolExprType.OR_EXPR:
+            _fail_subqueries(either)
+    return after if (after := RawStream()(statement)) != before else None
 
 
-def _paths_from(node: Node) -> Iterator[list[Node]]:
-    """Down to each node that stops when this one does."""
+def sure_share(session: TargetSession, plan: Node, failing: str) -> float:
+    """Of the rows expected at a plan's first LIMIT, those left `with_failing_subqueries`."""
+    expected = _limits(plan)[0]["Plans"][-1]["Plan Rows"]
+    with suppress(Rejected):
+        for limit in _limits(explain(session, failing)):
+            return float(min(1, limit["Plans"][-1]["Plan Rows"] / max(1, expected)))
+    return 1
+
+
+def _fail_subqueries(joined: ast.BoolExpr) -> None:
+    false = parse_one("SELECT WHERE false").whereClause
+    joined.args = tuple(false if _is_a_subquery(term) else term for term in joined.args or ())
+    for term in joined.args:
+        if isinstance(term, ast.BoolExpr) and term.boolop == BoolExprType.AND_EXPR:
+            _fail_subqueries(term)
+
+
+def _is_a_subquery(term: Any) -> bool:
+    while isinstance(term, ast.BoolExpr) and term.boolop == BoolExprType.NOT_EXPR and term.args:
+        term = term.args[0]
+    return isinstance(term, ast.SubLink) and term.subLinkType in _TESTS
+
+
+def _limits(plan: Node) -> list[Node]:
+    return [node for node in nodes(plan) if node["Node Type"] == "Limit"]
+
+
+def _stopping_with(node: Node) -> Iterator[Node]:
     if node["Node Type"] not in _HIDE_A_LIMIT:
-        yield [node]
+        yield node
         for child in node.get("Plans", ()):
             if child["Parent Relationship"] in DRIVING:
-                yield from ([node, *path] for path in _paths_from(child))
+                yield from _stopping_with(child)
 
 
 def _of_a_scan(scan: Node, passing: float, rows: float) -> float:
@@ -48,8 +97,8 @@ def _of_a_scan(scan: Node, passing: float, rows: float) -> float:
     return 0
 
 
-def _has_no_estimate(node: Node) -> bool:
-    """The planner lets half of the rows pass a subquery in an OR, however few really do."""
-    inner = (child for child in node.get("Plans", ()) if child["Parent Relationship"] == "Inner")
-    tests = (one.get(key, "") for one in (node, *inner) for key in ("Filter", "Join Filter"))
-    return any(map(_SUBQUERY_IN_AN_OR.search, tests))
+def _for_fewer_rows(limit: Node, top: Node, share: float) -> float:
+    """The further cost of reaching the LIMIT with only that share of the expected rows."""
+    to_the_end: float = max(0, top["Total Cost"] - limit["Total Cost"])
+    walked: float = limit["Total Cost"] - top["Startup Cost"]
+    return min(to_the_end, walked * (1 / share - 1)) if share else to_the_end
