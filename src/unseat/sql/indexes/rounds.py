@@ -26,6 +26,7 @@ from unseat.sql.indexes.search.shortlist import (
     partial_forms,
     reserves,
     shortlist,
+    why_doubtful,
 )
 from unseat.sql.indexes.search.weights import buffers_allowed, weights, with_loops_charged
 from unseat.sql.indexes.search.write_costs import ENTRY_COST
@@ -37,7 +38,6 @@ _MOST_SEARCHES = 3
 _FACTS_PER_PROBE = 100
 #: hypopg's sizes are up to this many times the real ones.
 _OVERESTIMATE = 4
-_DOUBTFUL = "the estimated gain is so small that it may be hypopg's error"
 
 
 class _Repinned(Exception):
@@ -132,7 +132,7 @@ class Rounds:
             self.partial_forms = {index: forms[index] for index in self._buildable(costs, forms)}
         found = self._findings(costs, advised)
         found.unmeasured += [
-            Unmeasured(index, _DOUBTFUL, queries, True)
+            Unmeasured(index, why_doubtful(costs, chosen, queries), queries, True)
             for index, queries in sorted(costs.users(chosen).items())
             if index in doubtful - found.chosen
         ]
@@ -165,9 +165,8 @@ class Rounds:
             raise InputError(f"No query of the workload can be planned.{''.join(reasons)}")
         planned = {name: entry for name, entry in baselines.items() if name not in self._skipped}
         calls = {query.name: query.calls for query in self._queries}
-        factors = weights(self._queries, planned)
-        ask = partial(self._plan, buffers_allowed(self._queries, factors))
-        return QueryCosts(planned, calls, ask, factors)
+        ask = partial(self._plan, buffers_allowed(self._queries, planned))
+        return QueryCosts(planned, calls, ask, weights(self._queries, planned))
 
     @property
     def _incumbent(self) -> IndexSet:

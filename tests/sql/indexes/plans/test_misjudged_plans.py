@@ -27,6 +27,9 @@ SCHEMA = """
     CREATE TABLE shares AS SELECT g AS doc, g % 3000 AS person FROM generate_series(1, 9000) g;
     CREATE INDEX ON shares (person, doc);
 
+    CREATE VIEW visible AS
+    SELECT * FROM docs WHERE author = -1 OR id IN (SELECT doc FROM shares WHERE person = 7);
+
     CREATE TABLE sets AS SELECT generate_series(1, 20000) AS id, 'x'::varchar(900) AS reason;
     ALTER TABLE sets ADD PRIMARY KEY (id);
     CREATE TABLE links AS SELECT id AS set, id * 7919 % 20011 AS stamp FROM sets;
@@ -35,6 +38,8 @@ SCHEMA = """
            NULL::varchar(900) AS b FROM generate_series(1, 30000) g"""
 SHARED = "SELECT doc FROM shares WHERE person = 7"
 NEWEST = "SELECT d.* FROM {} ORDER BY created DESC, d.id LIMIT 20"
+MINE_OR_SHARED = NEWEST.format(f"docs d WHERE author = -1 OR id IN ({SHARED})")
+BY_AUTHOR = "people p LEFT JOIN docs d ON author = p.id"
 LISTED = """SELECT r.*, s.reason, stamp FROM requests r JOIN sets s ON s.id = r.set
             JOIN links l ON l.set = s.id ORDER BY sent DESC"""
 
@@ -86,8 +91,9 @@ def test_a_walk_is_advised_if_many_rows_pass_without_a_subquery(client, url, whe
         ("parts", f"WHERE author = -1 OR id IN ({SHARED})"),
         ("docs", f"WHERE author = -1 OR (is_public AND NOT id NOT IN ({SHARED}))"),
         ("docs", f"JOIN people p ON p.id = author WHERE p.id = org - 99 OR d.id IN ({SHARED})"),
+        ("docs", f"WHERE NOT (author <> -1 AND id NOT IN ({SHARED}))"),
     ],
-    ids=["a filter", "partitions", "nested", "a join"],
+    ids=["a filter", "partitions", "nested", "a join", "negated"],
 )
 def test_a_walk_that_rests_on_a_subquery_is_only_suggested(client, url, table, rest):
     sql = NEWEST.format(f"{table} d {rest}")
@@ -96,6 +102,38 @@ def test_a_walk_that_rests_on_a_subquery_is_only_suggested(client, url, table, r
     advice = tune_indexes(client, Query("q", sql))
     assert not any("(created" in index for index in shapes(advice))
     assert any("early stop" in suggestion.reason for suggestion in advice.suggestions)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        NEWEST.format(f"docs d WHERE author < 3 OR id IN ({SHARED})"),
+        NEWEST.format("visible d"),
+        f"SELECT *, (SELECT max(id) FROM people) FROM ({NEWEST.format('visible d')}) AS newest",
+        f"(TABLE docs ORDER BY id LIMIT 3) UNION ALL ({MINE_OR_SHARED})",
+    ],
+    ids=["some rows of its own", "a view", "beside an aggregate", "a second limit"],
+)
+def test_such_a_walk_is_not_advised_wherever_it_is(client, url, sql):
+    bare = really_run(url, sql)[1]
+    assert really_run(url, sql, "CREATE INDEX ON docs (created)")[1] > 2 * bare
+    assert really_run(url, sql, *tune_indexes(client, Query("q", sql)).indexes)[1] <= bare
+
+
+@pytest.mark.parametrize(
+    ("sql", "recorded"),
+    [
+        (f"SELECT p.id, count(d.id) FROM {BY_AUTHOR} GROUP BY p.id ORDER BY p.id LIMIT 5", None),
+        ("SELECT created FROM people p JOIN parts ON org = p.id WHERE p.id % 499 = 3", None),
+        (f"DECLARE c CURSOR FOR SELECT * FROM {BY_AUTHOR} WHERE p.id < 9", 1),
+        (f"SELECT * FROM {BY_AUTHOR} WHERE p.id < 9", 0),
+    ],
+    ids=["groups under a limit", "pruned partitions", "a cursor", "no buffers"],
+)
+def test_a_short_loop_is_not_charged(client, url, sql, recorded):
+    buffers = really_run(url, sql)[1] if recorded is None else recorded
+    with_a_record = tune_indexes(client, Query("q", sql, buffers=buffers))
+    assert with_a_record.indexes == tune_indexes(client, Query("q", sql)).indexes != []
 
 
 @pytest.mark.parametrize("limit", ["", "LIMIT 3000"])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
-from unseat.sql.indexes.scoring.estimates.early_stops import sure_share, with_failing_subqueries
+from unseat.sql.indexes.scoring.estimates.early_stops import sure_share
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
 from unseat.sql.indexes.scoring.patterns import Constants, usage_of
@@ -106,8 +106,8 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
             for sql, weight in trigger_reads(session, catalog, write):
                 triggers[sql] += weight
         plans |= {sql: explain(session, sql) for sql in triggers}
-        failing = {sql: with_failing_subqueries(sql, plan) for sql, plan in plans.items()}
-        shares = {sql: sure_share(session, plans[sql], f) for sql, f in failing.items() if f}
+        found = ((sql, sure_share(session, sql, plan)) for sql, plan in plans.items())
+        shares = {sql: share for sql, share in found if share is not None}
         with without_indexes(session):
             bare = {sql: explain(session, sql, verbose=True) for sql in plans}
     except Rejected as error:

@@ -33,8 +33,9 @@ _GUESSED = (
 )
 _HIDDEN = "hypopg can estimate it only if the role may read its table, or each partition, directly"
 _DOUBTED = (
-    "the planner expects a large gain, but by a loop or an early stop that can really read far more"
+    "the planner expects a gain, but by a loop or an early stop that can really read far more"
 )
+_TOO_SMALL = "the estimated gain is so small that it may be hypopg's error"
 _COVERS_A_KEY = "it repeats a unique key to spare a visit to the table, which estimates overrate"
 #: Such an index is suggested if it seems to save this share of the remaining cost.
 _WORTH_A_COPY = 0.05
@@ -77,6 +78,13 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
         if name := _doubted(costs, query, chosen):
             found.setdefault(name, Unmeasured(name, _DOUBTED, [], True)).queries.append(query)
     return list(found.values())
+
+
+def why_doubtful(costs: QueryCosts, chosen: IndexSet, queries: list[str]) -> str:
+    """Of the index that these queries use, in a set that saves too little."""
+    doubt = sum(costs.calls[query] * costs.outcome(query, chosen).doubt for query in queries)
+    left = costs.cost(frozenset(), queries) - costs.cost(chosen, queries)
+    return _DOUBTED if doubt > left else _TOO_SMALL
 
 
 def copies_of_keys(costs: QueryCosts, chosen: IndexSet, passed_over: set[str]) -> list[Unmeasured]:

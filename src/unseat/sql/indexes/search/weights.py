@@ -7,7 +7,7 @@ most calls are for the largest customer. An index would seem to save too much, o
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.search.write_costs import BUFFER_COST, work_of
@@ -28,7 +28,7 @@ def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict
     recorded = {
         q.name: BUFFER_COST * work_of(q.buffers, q.milliseconds or 0) / baselines[q.name]["cost"]
         for q in whole
-        if q.buffers is not None
+        if q.buffers
     }
     reads = {name: rate for name, rate in recorded.items() if not baselines[name]["writes"]}
     usual = max(1, statistics.median(reads.values() or [1]))
@@ -38,13 +38,12 @@ def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict
     return factors | {q: min(factors[q], f) for q, f in _discounts(whole, baselines).items()}
 
 
-def buffers_allowed(queries: Iterable[Query], factors: Mapping[str, float]) -> dict[str, float]:
+def buffers_allowed(
+    queries: Sequence[Query], baselines: Mapping[str, Baseline]
+) -> dict[str, float]:
     """What a call of each is recorded to read, on the scale of its estimates."""
-    return {
-        query.name: query.buffers / factors[query.name]
-        for query in queries
-        if query.buffers is not None and query.name in factors
-    }
+    factors, whole = weights(queries, baselines), _recorded_in_full(queries, baselines)
+    return {query.name: query.buffers / factors[query.name] for query in whole if query.buffers}
 
 
 def with_loops_charged(outcome: Outcome, allowed: float | None) -> Outcome:

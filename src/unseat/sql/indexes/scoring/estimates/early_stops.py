@@ -18,7 +18,7 @@ from pglast.stream import RawStream
 from unseat.sql.target.conditions import find_all
 from unseat.sql.target.plans import DRIVING, Node, explain, nodes
 from unseat.sql.target.session import Rejected, TargetSession
-from unseat.sql.workload.statements import parse_one
+from unseat.sql.workload.statements import parse_one, tokens
 
 _HIDE_A_LIMIT = ("Limit", "Sort", "Aggregate", "Bitmap Heap Scan")
 _SELECTS_FEW = re.compile(r" = |\(NOT ")
@@ -30,35 +30,71 @@ def doubt_about(plan: Node, rows: Mapping[str, float], share: float) -> float:
     doubt = 0.0
     for limit in _limits(plan):
         top = limit["Plans"][-1]
-        if walks := [scan for scan in _stopping_with(top) if scan.get("Index Name") in rows]:
-            scans = (_of_a_scan(scan, top["Plan Rows"], rows[scan["Index Name"]]) for scan in walks)
-            doubt += max(sum(scans), _for_fewer_rows(limit, top, share))
-        share = 1
+        walks = [
+            (s, rows[s["Index Name"]]) for s in _stopping_with(top) if s.get("Index Name") in rows
+        ]
+        uneven = sum(_of_a_scan(scan, top["Plan Rows"], size) for scan, size in walks)
+        if walks and _has_no_estimate(limit):
+            reached = reached_under(limit)
+            further = min(1, reached / share) - reached if share else 1 - reached
+            # Each row on the way may be on a page of its own, which the planner hardly counts.
+            pages = (size for scan, size in walks if "Index Cond" not in scan)
+            doubt += max(uneven, further * max([top["Total Cost"] - top["Startup Cost"], *pages]))
+        else:
+            doubt += uneven
     return doubt
 
 
-def with_failing_subqueries(select: str, plan: Node) -> str | None:
-    """A SELECT under a LIMIT with no row passing a subquery in an OR, if it has one.
+def sure_share(session: TargetSession, select: str, plan: Node) -> float | None:
+    """Of the rows expected at a LIMIT, those that owe nothing to a subquery in an OR, if any.
 
     The planner lets half of the rows pass such a subquery, however few really do.
     """
-    if not (_limits(plan) and any("Subplan Name" in node for node in nodes(plan))):
+    if not any(map(_has_no_estimate, limits := _limits(plan))):
         return None
     statement = parse_one(select)
-    before = RawStream()(statement)
     for either in [*find_all(statement, ast.BoolExpr)]:
         if either.boolop == BoolExprType.OR_EXPR:
             _fail_subqueries(either)
-    return after if (after := RawStream()(statement)) != before else None
-
-
-def sure_share(session: TargetSession, plan: Node, failing: str) -> float:
-    """Of the rows expected at a plan's first LIMIT, those left `with_failing_subqueries`."""
-    expected = _limits(plan)[0]["Plans"][-1]["Plan Rows"]
     with suppress(Rejected):
-        for limit in _limits(explain(session, failing)):
-            return float(min(1, limit["Plans"][-1]["Plan Rows"] / max(1, expected)))
-    return 1
+        sure = _limits(explain(session, RawStream()(statement)))
+        # One remains if it is in a view or a policy.
+        if len(sure) == len(limits) and not any(map(_has_no_estimate, sure)):
+            return min(
+                1, *(_rows_at(a) / max(1, _rows_at(b)) for a, b in zip(sure, limits, strict=True))
+            )
+    return 0
+
+
+def reached_under(limit: Node) -> float:
+    """The share of its input that a LIMIT is expected to read."""
+    top = limit["Plans"][-1]
+    whole = max(0.01, top["Total Cost"] - top["Startup Cost"])
+    return float(min(1, max(0.01, limit["Total Cost"] - top["Startup Cost"]) / whole))
+
+
+def _rows_at(limit: Node) -> float:
+    return float(limit["Plans"][-1]["Plan Rows"])
+
+
+def _has_no_estimate(limit: Node) -> bool:
+    tests = (node.get(field, "") for node in nodes(limit) for field in ("Filter", "Join Filter"))
+    return any(_has_a_subplan_in_an_or(test) for test in tests if "SubPlan" in test)
+
+
+def _has_a_subplan_in_an_or(test: str) -> bool:
+    """A plan puts brackets around each OR."""
+    open_brackets: list[set[str]] = [set()]
+    for token in tokens(test):
+        if (word := test[token.start : token.end + 1]) == "(":
+            open_brackets.append(set())
+        elif word != ")":
+            open_brackets[-1].add(word)
+        elif {"OR", "SubPlan"} <= (closed := open_brackets.pop()):
+            return True
+        else:
+            open_brackets[-1] |= closed & {"SubPlan"}
+    return False
 
 
 def _fail_subqueries(joined: ast.BoolExpr) -> None:
@@ -95,10 +131,3 @@ def _of_a_scan(scan: Node, passing: float, rows: float) -> float:
         # It may well read half of the table, at a page for each row.
         return cost / 2 if "Index Cond" in scan else rows
     return 0
-
-
-def _for_fewer_rows(limit: Node, top: Node, share: float) -> float:
-    """The further cost of reaching the LIMIT with only that share of the expected rows."""
-    to_the_end: float = max(0, top["Total Cost"] - limit["Total Cost"])
-    walked: float = limit["Total Cost"] - top["Startup Cost"]
-    return min(to_the_end, walked * (1 / share - 1)) if share else to_the_end

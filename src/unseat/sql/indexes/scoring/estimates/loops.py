@@ -6,6 +6,7 @@ trade one scan for a loop that reads a hundred times the buffers.
 
 from __future__ import annotations
 
+from unseat.sql.indexes.scoring.estimates.early_stops import reached_under
 from unseat.sql.target.plans import Node
 
 #: An index's root and a leaf, and then the row.
@@ -21,9 +22,11 @@ def looped_buffers(node: Node, runs: float = 1, share: float = 1) -> float:
     if kind in _PAGES and runs > 1:
         return runs * _PAGES[kind]
     if kind == "Limit":
-        share = _reached(node, children[-1])
-    elif kind in _READ_ALL_FIRST:
+        share = reached_under(node)
+    elif kind in _READ_ALL_FIRST and node.get("Strategy") != "Sorted":
         share = 1
+    elif kind == "Append" and runs > 1:  # each run may prune all partitions but one
+        return sum(looped_buffers(child, runs, share) for child in children) / max(1, len(children))
     runs *= 1 + node.get("Workers Planned", 0)
     return sum(
         looped_buffers(child, runs * share * _repeats(node, child))
@@ -31,11 +34,6 @@ def looped_buffers(node: Node, runs: float = 1, share: float = 1) -> float:
         else looped_buffers(child, runs, share)
         for child in children
     )
-
-
-def _reached(limit: Node, below: Node) -> float:
-    start = below["Startup Cost"]
-    return float(min(1, (limit["Total Cost"] - start) / max(0.01, below["Total Cost"] - start)))
 
 
 def _repeats(loop: Node, inner: Node) -> float:
