@@ -59,13 +59,19 @@ def without_last_key(definition: str) -> str:
 
 
 def unordered_forms(definition: str) -> list[str]:
-    """A covering index with one or more of its last keys only included, so in no order."""
+    """A covering index with one or more of its last keys only included, so in no order.
+
+    A partial one finds its rows by its predicate, so any other column may be its only key.
+    """
     statement, forms = parse_one(definition), []
-    included = {*parsed(definition).included}
+    included, other = {*parsed(definition).included}, (statement.indexIncludingParams or ())[:1]
     while included and len(keys := statement.indexParams) > 1 and keys[-1].name:
         included.add(keys[-1].name)
         statement.indexParams = keys[:-1]
         forms.append(with_included(RawStream()(statement), included))
+    if other and statement.whereClause and (first := statement.indexParams[-1].name):
+        statement.indexParams = other
+        forms.append(with_included(RawStream()(statement), included - {other[0].name} | {first}))
     return forms
 
 

@@ -24,6 +24,7 @@ INBOX = """SELECT r.id, changed FROM requests r JOIN people p ON p.id = owner
     WHERE is_active AND state = 1
       AND (p.id = team - 9 OR EXISTS (SELECT FROM reviewers WHERE request = r.id AND person = 7))
     ORDER BY changed DESC LIMIT 4"""
+IN_ORDER = "requests (state, changed DESC, id) INCLUDE (owner, team)"
 PROBLEM = {"target": "clone", "run_writes": True, "workload": [{"name": "q", "sql": INBOX}]}
 
 
@@ -33,12 +34,17 @@ def url(fleet, postgres, hypopg):
 
 
 @pytest.mark.parametrize(
-    "listed", [[], ["requests (state) INCLUDE (changed, id, owner, team)"]], ids=["new", "listed"]
+    "indexes",
+    [
+        [IN_ORDER],
+        [IN_ORDER, "requests (state) INCLUDE (changed, id, owner, team)"],
+        ["requests (changed) INCLUDE (id, owner, team) WHERE state = 1"],
+    ],
+    ids=["new", "listed", "partial"],
 )
-def test_the_same_columns_in_no_order_are_read_whole(client, listed):
-    study = client.study(f"walks {len(listed)}", "postgres-verify", PROBLEM)
-    in_order = ["requests (state, changed DESC, id) INCLUDE (owner, team)"]
-    choice = {"indexes": in_order + listed, "choose": True, "derive": True}
+def test_the_same_columns_in_no_order_are_read_whole(client, indexes):
+    study, in_order = client.study(indexes[-1], "postgres-verify", PROBLEM), indexes[:1]
+    choice = {"indexes": indexes, "choose": True, "derive": True}
     walked, chosen = (
         score.metrics for _, score in study.submit([in_order, choice]).wait().scored()
     )
@@ -63,7 +69,12 @@ def test_no_stricter_form_of_a_unique_index_is_tried(client):
     ("index", "forms"),
     [
         ("(a, b DESC, c) INCLUDE (d)", ["(a, b DESC) INCLUDE (c, d)", "(a) INCLUDE (b, c, d)"]),
-        ('(a, "B c") INCLUDE (d) WHERE e', ['(a) INCLUDE ("B c", d) WHERE e']),
+        (
+            '(a, "B c") INCLUDE (d) WHERE e',
+            ['(a) INCLUDE ("B c", d) WHERE e', '(d) INCLUDE ("B c", a) WHERE e'],
+        ),
+        ("(a DESC) INCLUDE (c, d) WHERE e", ["(c) INCLUDE (a, d) WHERE e"]),
+        ("(a, (lower(b))) INCLUDE (d) WHERE e", []),
         ("(a, (lower(b))) INCLUDE (d)", []),
         ("(a) INCLUDE (d)", []),
         ("(a, b)", []),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import islice
@@ -80,8 +81,11 @@ class MeasuredChoice:
         """
         if self._look_up is None or self._built.rebuilds:
             return {}
-        misjudged = {i for q in still_costly(costs, chosen) for i in self._replay.misjudged(q)}
-        ranked = sorted(misjudged, key=lambda index: (index not in chosen, index))
+        misjudged: dict[str, float] = defaultdict(float)
+        for query in still_costly(costs, chosen):
+            for index, work in self._replay.misjudged(query).items():
+                misjudged[index] += costs.calls[query] * work
+        ranked = sorted(misjudged, key=lambda index: (-misjudged[index], index))
         trials = {
             form: chosen - {i for i in misjudged if self._facts[i].table == table} | {form}
             for index in ranked

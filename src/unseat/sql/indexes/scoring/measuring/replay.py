@@ -87,15 +87,17 @@ class Replay:
         known = self._measured[query][chosen] = self._measure(query, chosen)
         return known
 
-    def misjudged(self, query: str) -> set[str]:
-        """The indexes of its plans that did far more work for their cost than the bare one."""
-        bare = self._bare[query]
-        return {
-            index
-            for figures, outcome in self._measured[query].values()
-            if figures.work * bare.cost > _MISJUDGED * bare.work * figures.cost
-            for index in outcome.used
-        }
+    def misjudged(self, query: str) -> dict[str, float]:
+        """The indexes of its plans that did far more work for their cost than the bare one.
+
+        Each has its share of the work of the worst such plan.
+        """
+        bare, found = self._bare[query], dict[str, float]()
+        for figures, outcome in self._measured[query].values():
+            if figures.work * bare.cost > _MISJUDGED * bare.work * figures.cost:
+                for index in outcome.used:
+                    found[index] = max(found.get(index, 0), figures.work / len(outcome.used))
+        return found
 
     def _measure(self, query: str, chosen: Collection[str]) -> tuple[Figures, Outcome]:
         self._built.show(chosen, self._baselines[query]["tables"])
