@@ -110,6 +110,10 @@ def nodes(plan: Node) -> Iterator[Node]:
         yield from nodes(child)
 
 
+def limits_in(plan: Node) -> list[Node]:
+    return [node for node in nodes(plan) if node["Node Type"] == "Limit"]
+
+
 def index_names(plan: Node) -> set[str]:
     return {node["Index Name"] for node in nodes(plan) if "Index Name" in node}
 

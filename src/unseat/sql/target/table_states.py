@@ -75,9 +75,8 @@ def count_rows(session: TargetSession, tables: Mapping[str, State]) -> dict[str,
     """A queue's statistics are soon out of date. Of a large table only a sample is read."""
     counted = dict(tables)
     for name, table in tables.items():
-        if table["bytes"] > _TINY_BYTES and not (
-            table["has_policies"] or table["is_partly_foreign"]
-        ):
+        is_countable = not (table["has_policies"] or table["is_partly_foreign"])
+        if is_countable and table["bytes"] > _TINY_BYTES:
             share = min(1, _COUNTED_BYTES / table["bytes"])
             error = _SAMPLING_ERROR * (share < 1)
             source = f"ONLY {name}" if name in table["indexes"] else name  # or it has partitions

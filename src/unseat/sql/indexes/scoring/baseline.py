@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
-from unseat.sql.indexes.scoring.estimates.early_stops import sure_share
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
+from unseat.sql.indexes.scoring.estimates.subqueries import sure_share
 from unseat.sql.indexes.scoring.patterns import Constants, usage_of
 from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.scoring.usage import Scan, scans_in

@@ -149,11 +149,9 @@ class _Drawing:
                 rows = self._query.rows or 0
                 length = round(rows * column.distinct / column.rows) if rows > 1 else _USUAL_LIST
                 length = min(max(length, 2), _LONGEST_LIST)
-            turn, count = turns
-            turn ^= operator == "<>"  # so that the turns for many rows are the same as for `=`
-            drawn = (
-                column.several(length, chance) if length > 1 else [column.draw(turn, count, chance)]
-            )
+            # Even and odd turns swap for `<>`, so that many rows pass it when they pass `=`.
+            turns = turns[0] ^ (operator == "<>"), turns[1]
+            drawn = column.several(length, chance) if length > 1 else [column.draw(*turns, chance)]
             return [self._through(comparison, value, texts) for value in drawn]
         if operator.lstrip("!") in ("~~", "~~*"):
             methods = _methods_for_patterns(comparison)
