@@ -165,8 +165,9 @@ class Rounds:
             raise InputError(f"No query of the workload can be planned.{''.join(reasons)}")
         planned = {name: entry for name, entry in baselines.items() if name not in self._skipped}
         calls = {query.name: query.calls for query in self._queries}
-        ask = partial(self._plan, buffers_allowed(self._queries, planned))
-        return QueryCosts(planned, calls, ask, weights(self._queries, planned))
+        factors = weights(self._queries, planned)
+        ask = partial(self._plan, buffers_allowed(self._queries, planned, factors))
+        return QueryCosts(planned, calls, ask, factors)
 
     @property
     def _incumbent(self) -> IndexSet:

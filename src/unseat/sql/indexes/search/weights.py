@@ -7,7 +7,7 @@ most calls are for the largest customer. An index would seem to save too much, o
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.search.write_costs import BUFFER_COST, work_of
@@ -39,10 +39,10 @@ def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict
 
 
 def buffers_allowed(
-    queries: Sequence[Query], baselines: Mapping[str, Baseline]
+    queries: Iterable[Query], baselines: Mapping[str, Baseline], factors: Mapping[str, float]
 ) -> dict[str, float]:
     """What a call of each is recorded to read, on the scale of its estimates."""
-    factors, whole = weights(queries, baselines), _recorded_in_full(queries, baselines)
+    whole = _recorded_in_full(queries, baselines)
     return {query.name: query.buffers / factors[query.name] for query in whole if query.buffers}
 
 
