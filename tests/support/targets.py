@@ -72,11 +72,17 @@ def vacuum(url):
     run(url, _ANALYZE_EVERY_ROW)
 
 
+def create_target(server, schema):
+    """The URL of a new, vacuumed database with that schema."""
+    url = server.create_database()
+    run(url, schema)
+    vacuum(url)
+    return url
+
+
 def create_app(server):
     """hypopg, where the server has it, goes in a schema that is not on the search_path."""
-    url = server.create_database()
-    run(url, APP)
-    vacuum(url)
+    url = create_target(server, APP)
     if server.has_extension("hypopg"):
         run(url, "CREATE SCHEMA tools; CREATE EXTENSION hypopg SCHEMA tools")
     return url
@@ -84,9 +90,7 @@ def create_app(server):
 
 def cloned(server, schema):
     """The URLs of a new database with that schema, and of its copy."""
-    url = server.create_database()
-    run(url, schema)
-    vacuum(url)
+    url = create_target(server, schema)
     return url, server.create_database(url)
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
-from support.targets import run, shapes, vacuum
+from support.targets import create_target, shapes
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -19,9 +19,7 @@ NARROWER = Query("narrower", "SELECT * FROM notes WHERE owner = 5 AND kind = 3",
 
 @pytest.fixture(scope="module")
 def client(fleet, postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA)
-    vacuum(url)
+    url = create_target(postgres, SCHEMA)
     fleet.worker(f"--target=main={url}", "--concurrency", 1)
     with fleet.connect() as client:
         yield client

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from psycopg.errors import QueryCanceled
 
-from support.targets import run, vacuum
+from support.targets import create_target, run
 from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.output import print_advice
@@ -84,10 +84,7 @@ QUERIES = {
 
 @pytest.fixture(scope="module")
 def url(postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA)
-    vacuum(url)
-    return url
+    return create_target(postgres, SCHEMA)
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from support.servers import PostgresServer
-from support.targets import run, shapes, vacuum
+from support.targets import create_target, run, shapes, vacuum
 from unseat import Score
 from unseat.core.ranking.rule import Rule
 from unseat.core.ranking.value_axis import known_axis
@@ -81,10 +81,7 @@ def server(hypopg):
 
 @pytest.fixture(scope="module")
 def url(server):
-    url = server.create_database()
-    run(url, SCHEMA)
-    vacuum(url)
-    return url
+    return create_target(server, SCHEMA)
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, shapes, vacuum
+from support.targets import create_target, shapes
 from unseat.sql import Query, read_workload, tune_indexes
 
 SCHEMA = """
@@ -21,10 +21,7 @@ USERS = Query("users", "SELECT * FROM users WHERE joined = $1", 10, buffers=500)
 
 @pytest.fixture(scope="module")
 def url(postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA)
-    vacuum(url)
-    return url
+    return create_target(postgres, SCHEMA)
 
 
 @pytest.fixture(scope="module")

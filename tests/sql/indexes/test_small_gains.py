@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, shapes, vacuum
+from support.targets import create_target, shapes
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -50,9 +50,7 @@ INSERT = "INSERT INTO mails VALUES (-1, 1, 1, '')"
 
 @pytest.fixture(scope="module")
 def client(fleet, postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA)
-    vacuum(url)
+    url = create_target(postgres, SCHEMA)
     clone = postgres.create_database(url)
     targets = {"main": url, "clone": clone, "reader": url.replace("postgres@", "reads_parts@")}
     fleet.worker(*(f"--target={name}={to}" for name, to in targets.items()), "--concurrency", 1)

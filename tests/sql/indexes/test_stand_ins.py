@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, shapes, vacuum
+from support.targets import create_target, shapes
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -35,9 +35,7 @@ EITHER_WAY = [None, pytest.param("clone", marks=pytest.mark.slow)]
 
 @pytest.fixture(scope="module")
 def client(fleet, postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA)
-    vacuum(url)
+    url = create_target(postgres, SCHEMA)
     clone, reader = postgres.create_database(url), url.replace("postgres@", "reads_columns@")
     targets = {"main": url, "clone": clone, "reader": reader}
     fleet.worker(*(f"--target={name}={to}" for name, to in targets.items()), "--concurrency", 1)

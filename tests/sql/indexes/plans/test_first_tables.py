@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.targets import run, vacuum
+from support.targets import create_target
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
 from unseat.sql.indexes.scoring.scorers import index_sets
 from unseat.sql.target.catalog import TableCatalog
@@ -25,9 +25,7 @@ SCHEMA = """
 
 @pytest.fixture(scope="module")
 def url(postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA)
-    vacuum(url)
+    url = create_target(postgres, SCHEMA)
     yield url
     postgres.drop_database(url)
 

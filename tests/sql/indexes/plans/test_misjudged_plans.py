@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from support.targets import run, shapes, vacuum
+from support.targets import create_target, run, shapes
 from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.scoring.baseline import describe
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
@@ -46,10 +46,7 @@ LISTED = """SELECT r.*, s.reason, stamp FROM requests r JOIN sets s ON s.id = r.
 
 @pytest.fixture(scope="module")
 def url(postgres, hypopg):
-    url = postgres.create_database()
-    run(url, SCHEMA)
-    vacuum(url)
-    return url
+    return create_target(postgres, SCHEMA)
 
 
 @pytest.fixture(scope="module")
