@@ -12,6 +12,7 @@ from unseat.orchestrator.results import Entry, RoundResult
 from unseat.orchestrator.study import Study
 from unseat.sql.indexes.findings import Findings
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
+from unseat.sql.indexes.scoring.estimates.blind_spots import OVERESTIMATE
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import Exploration
@@ -36,8 +37,6 @@ from unseat.sql.workload.query import Query
 
 _MOST_SEARCHES = 3
 _FACTS_PER_PROBE = 100
-#: hypopg's sizes are up to this many times the real ones.
-_OVERESTIMATE = 4
 
 
 class _Repinned(Exception):
@@ -105,7 +104,7 @@ class Rounds:
         self._is_searching = False
         costs = self._describe()
         self._is_searching = True
-        largest = budget * _OVERESTIMATE if verifies and budget else budget
+        largest = budget * OVERESTIMATE if verifies and budget else budget
         exploration = Exploration(costs, self._look_up_safe, max_width, largest)
         exploration.run()
         pricing = Pricing(costs, ENTRY_COST)

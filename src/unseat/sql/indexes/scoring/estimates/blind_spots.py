@@ -21,8 +21,10 @@ from unseat.sql.target.plans import Node, index_names, nodes
 from unseat.sql.target.session import Rejected
 from unseat.sql.workload.statements import parse_one, qualified
 
-#: Postgres scans no index under 512 kB in parallel, and hypopg's can be four times the real size.
-SURELY_PARALLEL = 4 * 512 * 1024
+#: hypopg's sizes are up to this many times the real ones.
+OVERESTIMATE = 4
+#: Postgres scans no index under 512 kB in parallel.
+SURELY_PARALLEL = OVERESTIMATE * 512 * 1024
 
 
 def scanned_in_parallel(plan: Node) -> set[str]:

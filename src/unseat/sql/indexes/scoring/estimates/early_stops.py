@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from unseat.sql.indexes.scoring.estimates.subqueries import has_no_estimate
 from unseat.sql.target.plans import DRIVING, Node, limits_in
 
+#: Even a sorted aggregate, which does stop early: its few rows are groups, not rare matches.
 _HIDE_A_LIMIT = ("Limit", "Sort", "Aggregate", "Bitmap Heap Scan")
 _SELECTS_FEW = re.compile(r" = |\(NOT ")
 

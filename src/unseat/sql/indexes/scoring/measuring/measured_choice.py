@@ -41,10 +41,11 @@ class MeasuredChoice:
         max_width: int | None,
     ) -> None:
         """With `look_up`, it also tries merges and shorter forms of the indexes that it chooses."""
-        self._look_up, self._max_width = look_up, max_width
-        self._session, self._problem = session, problem
+        self._session, self._problem, self._max_width = session, problem, max_width
         self._built = (OnClone if problem.run_writes else InUse)(session, problem.read_as)
         self._built.add(facts)
+        # No further form is worth a build where writers wait for each.
+        self._look_up = None if self._built.rebuilds else look_up
         self._baselines, self._facts = baselines, self._built.facts
         self._replay = Replay(session, self._built, baselines, problem.statement_timeout)
         self._doubtful: IndexSet = frozenset()
@@ -62,7 +63,7 @@ class MeasuredChoice:
         if more := shorter | dict(islice(new, _MOST_RESERVES)):
             self._built.add(more)
             costs, chosen = self._search()
-        if unordered := self._unordered(costs, chosen):
+        if self._look_up and (unordered := self._unordered(costs, chosen)):
             self._built.add(self._unbuilt(unordered))
             self._to_try = [*unordered.values()]
             _, chosen = self._search()
@@ -79,8 +80,6 @@ class MeasuredChoice:
         It prefers that to the same columns in no order. So each such form comes with a set in
         which to try it, without the sorted ones.
         """
-        if self._look_up is None or self._built.rebuilds:
-            return {}
         misjudged: dict[str, float] = defaultdict(float)
         for query in still_costly(costs, chosen):
             for index, work in self._replay.misjudged(query).items():
@@ -126,8 +125,8 @@ class MeasuredChoice:
         return found
 
     def _unbuilt(self, indexes: Iterable[str]) -> dict[str, IndexFacts]:
-        """Those that are worth a build. None is, where writers wait for each."""
-        if self._look_up is None or self._built.rebuilds:
+        """Those that are worth a build."""
+        if self._look_up is None:
             return {}
         new = [
             index for index in indexes if index not in self._facts and not parsed(index).is_unique
