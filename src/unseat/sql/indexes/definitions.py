@@ -61,7 +61,7 @@ def without_last_key(definition: str) -> str:
 def unordered_forms(definition: str) -> list[str]:
     """A covering index with one or more of its last keys only included, so in no order.
 
-    A partial one finds its rows by its predicate, so any other column may be its only key.
+    A partial one finds its rows by its predicate, so its first included column is tried as the key.
     """
     statement, forms = parse_one(definition), []
     included, other = {*parsed(definition).included}, (statement.indexIncludingParams or ())[:1]

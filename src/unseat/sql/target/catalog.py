@@ -38,6 +38,9 @@ _TABLES = f"""{FAMILY}
            ARRAY(SELECT ARRAY[s.nspname::text, leaf.relname::text]
                  FROM pg_partition_tree(c.oid) JOIN pg_class leaf ON leaf.oid = relid
                  JOIN pg_namespace s ON s.oid = leaf.relnamespace WHERE leaf.relkind = 'r'),
+           ARRAY(SELECT attname::text FROM pg_partition_ancestors(c.oid)
+                 JOIN pg_partitioned_table ON partrelid = relid
+                 JOIN pg_attribute ON attrelid = partrelid AND attnum = ANY(partattrs)),
            (SELECT json_object_agg(i.relname, pg_get_indexdef(i.oid) ORDER BY i.relname)
             FROM pg_index JOIN pg_class i ON i.oid = indexrelid
             WHERE indrelid = c.oid AND indisvalid),
@@ -125,6 +128,8 @@ class Table:
     column_types: dict[str, str]
     base_types: dict[str, str]
     partitions: list[list[str]]
+    #: The columns by which it, or a table that it is part of, is partitioned.
+    partition_keys: list[str]
     definitions: dict[str, str] | None
     pages: int
     rows: float

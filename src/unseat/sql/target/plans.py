@@ -114,6 +114,12 @@ def limits_in(plan: Node) -> list[Node]:
     return [node for node in nodes(plan) if node["Node Type"] == "Limit"]
 
 
+def input_of(node: Node) -> Node:
+    """The child whose rows it takes. Its subqueries are children too."""
+    children: list[Node] = node["Plans"]
+    return next(child for child in children if child["Parent Relationship"] == "Outer")
+
+
 def index_names(plan: Node) -> set[str]:
     return {node["Index Name"] for node in nodes(plan) if "Index Name" in node}
 
@@ -135,7 +141,7 @@ def cost_given_rows(plan: Node, returned: float | None) -> float:
     cost: float = plan["Total Cost"]
     if returned is None or plan["Node Type"] != "Limit" or returned >= plan["Plan Rows"]:
         return cost
-    first = whole = plan["Plans"][-1]
+    first = whole = input_of(plan)
     while outer := [c for c in first.get("Plans", ()) if c["Parent Relationship"] in DRIVING]:
         first = outer[0]
     is_search = "Filter" in first or whole["Plan Rows"] < first["Plan Rows"]

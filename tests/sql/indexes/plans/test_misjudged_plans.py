@@ -29,6 +29,9 @@ SCHEMA = """
 
     CREATE VIEW visible AS
     SELECT * FROM docs WHERE author = -1 OR id IN (SELECT doc FROM shares WHERE person = 7);
+    CREATE VIEW counted AS SELECT *, (
+        SELECT count(*) FROM people WHERE id = author AND (id < 9 OR id IN (SELECT doc FROM shares))
+    ) FROM docs;
 
     CREATE TABLE sets AS SELECT generate_series(1, 20000) AS id, 'x'::varchar(900) AS reason;
     ALTER TABLE sets ADD PRIMARY KEY (id);
@@ -73,12 +76,29 @@ def really_run(url, sql, *first):
         f"is_public OR EXISTS ({SHARED} AND doc = d.id)",
         f"org = 3 AND (is_public OR id IN ({SHARED}))",
         f"(is_public OR author = 7) AND author NOT IN ({SHARED})",
+        f"is_public OR id IN ({SHARED} LIMIT 100)",
+        "is_public OR (SELECT count(*) FROM people WHERE id = d.id) > 0",
+        f"NOT (org = 3 AND id IN ({SHARED}))",
     ],
 )
 def test_a_walk_is_advised_if_many_rows_pass_without_a_subquery(client, url, where):
     sql = NEWEST.format(f"docs d WHERE {where}")
     advice = tune_indexes(client, Query("q", sql))
     assert really_run(url, sql, *advice.indexes)[1] < really_run(url, sql)[1] / 10
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        NEWEST.format("counted d"),
+        f"({NEWEST.format(f'docs d WHERE is_public OR id IN ({SHARED})')}) UNION ALL "
+        f"({MINE_OR_SHARED.replace('docs', 'parts')})",
+    ],
+    ids=["in a column", "under another limit"],
+)
+def test_a_subquery_elsewhere_casts_no_doubt_on_a_walk(client, url, sql):
+    advice = tune_indexes(client, Query("q", sql))
+    assert really_run(url, sql, *advice.indexes)[1] < 0.6 * really_run(url, sql)[1]
 
 
 @pytest.mark.parametrize(
@@ -108,8 +128,10 @@ def test_a_walk_that_rests_on_a_subquery_is_only_suggested(client, url, table, r
         NEWEST.format("visible d"),
         f"SELECT *, (SELECT max(id) FROM people) FROM ({NEWEST.format('visible d')}) AS newest",
         f"(TABLE docs ORDER BY id LIMIT 3) UNION ALL ({MINE_OR_SHARED})",
+        NEWEST.format(f"docs d WHERE id IN ({SHARED}) IS TRUE"),
+        f"{MINE_OR_SHARED} + (5 IN (TABLE people))::int",
     ],
-    ids=["some rows of its own", "a view", "beside an aggregate", "a second limit"],
+    ids=["own rows", "a view", "beside an aggregate", "a second limit", "no join", "in the limit"],
 )
 def test_such_a_walk_is_not_advised_wherever_it_is(client, url, sql):
     bare = really_run(url, sql)[1]
@@ -139,7 +161,7 @@ def test_a_loops_buffers_are_estimated_from_its_plan(url, memoize, limit):
     loops = ["SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_sort = off"]
     loops += [f"SET enable_memoize = {memoize}", "CREATE INDEX ON requests (sent)"]
     plan, buffers = really_run(url, f"{LISTED} {limit}", *loops)
-    assert looped_buffers(plan) == pytest.approx(buffers, rel=0.4)
+    assert looped_buffers(plan, ()) == pytest.approx(buffers, rel=0.4)
 
 
 def test_an_index_is_not_advised_if_it_would_turn_scans_into_long_loops(client, url):
@@ -150,6 +172,14 @@ def test_an_index_is_not_advised_if_it_would_turn_scans_into_long_loops(client, 
     assert tune_indexes(client, page).indexes
     advice = tune_indexes(client, [page, Query("count", count, 4, buffers=buffers)])
     assert really_run(url, count, *advice.indexes)[1] < 2 * buffers
+
+
+def test_a_loop_that_prunes_no_partition_is_charged_for_each(client, url):
+    sql = "SELECT created FROM people p JOIN parts d ON d.id = p.id * 7 WHERE p.id < 150"
+    buffers = really_run(url, sql)[1]
+    assert tune_indexes(client, Query("q", sql)).indexes
+    advice = tune_indexes(client, Query("q", sql, buffers=buffers))
+    assert really_run(url, sql, *advice.indexes)[1] <= buffers
 
 
 def test_made_up_values_include_a_heavy_one_that_few_rows_have(url, aim_at):

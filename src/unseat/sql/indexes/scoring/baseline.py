@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
-from unseat.sql.indexes.scoring.estimates.subqueries import sure_share
+from unseat.sql.indexes.scoring.estimates.subqueries import sure_shares
 from unseat.sql.indexes.scoring.patterns import Constants, usage_of
 from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.scoring.usage import Scan, scans_in
@@ -53,7 +53,8 @@ class Baseline(TypedDict, total=False):
     prepared: dict[str, Any]
     cost: float
     #: For each of `selects`, then of `triggers`.
-    sure_shares: list[float]
+    sure_shares: list[dict[str, float]]
+    partition_keys: list[str]
     looped_buffers: float
     #: What a mean call returned, if the server recorded it.
     rows: float | None
@@ -106,8 +107,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
             for sql, weight in trigger_reads(session, catalog, write):
                 triggers[sql] += weight
         plans |= {sql: explain(session, sql) for sql in triggers}
-        found = ((sql, sure_share(session, sql, plan)) for sql, plan in plans.items())
-        shares = {sql: share for sql, share in found if share is not None}
+        shares = {sql: sure_shares(session, sql, plan) for sql, plan in plans.items()}
         with without_indexes(session):
             bare = {sql: explain(session, sql, verbose=True) for sql in plans}
     except Rejected as error:
@@ -123,14 +123,16 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     constants = replace(_constants(query, values), one_off=one_off)
     reads = [*selects, *triggers.items()]
     whole = full_scans(list(plans.values()))
-    every_scan = (scan for by_plan in by_table.values() for scans in by_plan for scan in scans)
+    every_scan = [scan for by_plan in by_table.values() for scans in by_plan for scan in scans]
+    keys = sorted({key for scan in every_scan for key in scan.table.partition_keys})
     for_some_columns = (scan.table for scan in every_scan if not scan.returns_all)
     return Baseline(
         selects=selects,
         triggers=list(triggers.items()),
         cost=round(sum(w * cost_given_rows(plans[sql], query.rows) for sql, w in reads), 2),
-        sure_shares=[shares.get(sql, 1) for sql, _ in reads],
-        looped_buffers=round(sum(weight * looped_buffers(plans[sql]) for sql, weight in reads), 2),
+        sure_shares=[shares[sql] for sql, _ in reads],
+        partition_keys=keys,
+        looped_buffers=round(sum(w * looped_buffers(plans[sql], keys) for sql, w in reads), 2),
         rows=query.rows,
         is_guessed=bool(values[0]) and not query.samples,
         full_scans=whole,
@@ -142,7 +144,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         },
         later_tables=sorted({t for sql in bare for t in later_tables(sql, bare[sql], catalog)}),
         writes=writes,
-        explains=explains + len(triggers) + len(shares) + len(bare),
+        explains=explains + len(triggers) + sum(map(bool, shares.values())) + len(bare),
     )
 
 

@@ -30,7 +30,7 @@ from unseat.sql.target.session import Rejected, TargetSession, transaction
 from unseat.sql.workload.query import Query
 
 #: Of the index scorers, and of the costs that they memoize.
-VERSION = "11"
+VERSION = "12"
 _SETS_OF_VALUES = 6
 _CHECK_LASTS_SECONDS = 1.0
 
@@ -160,9 +160,9 @@ class Planner:
         baseline = self.baselines[sql]
         total, doubt, looped = 0.0, 0.0, -baseline["looped_buffers"]
         used: set[str] = set()
-        for plans, (_, weight), share in zip(likely, selects, baseline["sure_shares"], strict=True):
-            doubt += weight * max(doubt_about(plan, rows, share) for plan in plans)
-            looped += weight * max(map(looped_buffers, plans))
+        for plans, (_, weight), sure in zip(likely, selects, baseline["sure_shares"], strict=True):
+            doubt += weight * max(doubt_about(plan, rows, sure) for plan in plans)
+            looped += weight * max(looped_buffers(p, baseline["partition_keys"]) for p in plans)
             seen = {owners[name] for plan in plans for name in index_names(plan) if name in owners}
             plan = plans[-1]
             cost = plan["Total Cost"] = cost_given_rows(plan, baseline["rows"])

@@ -10,23 +10,24 @@ import re
 from collections.abc import Iterator, Mapping
 
 from unseat.sql.indexes.scoring.estimates.subqueries import has_no_estimate
-from unseat.sql.target.plans import DRIVING, Node, limits_in
+from unseat.sql.target.plans import DRIVING, Node, input_of, limits_in
 
 #: Even a sorted aggregate, which does stop early: its few rows are groups, not rare matches.
 _HIDE_A_LIMIT = ("Limit", "Sort", "Aggregate", "Bitmap Heap Scan")
 _SELECTS_FEW = re.compile(r" = |\(NOT ")
 
 
-def doubt_about(plan: Node, rows: Mapping[str, float], share: float) -> float:
-    """What to add to its cost, given its `sure_share` and the rows behind each new index."""
+def doubt_about(plan: Node, rows: Mapping[str, float], shares: Mapping[str, float]) -> float:
+    """What to add to its cost, given its `sure_shares` and the rows behind each new index."""
     doubt = 0.0
     for limit in limits_in(plan):
-        top = limit["Plans"][-1]
+        top = input_of(limit)
         scans = (scan for scan in _stopping_with(top) if scan.get("Index Name") in rows)
         walks = [(scan, rows[scan["Index Name"]]) for scan in scans]
         uneven = sum(_of_a_scan(scan, top["Plan Rows"], size) for scan, size in walks)
         if walks and has_no_estimate(limit):
             reached = reached_under(limit)
+            share = min(shares.get(scan["Relation Name"], 1) for scan, _ in walks)
             further = min(1, reached / share) - reached if share else 1 - reached
             # Each row on the way may be on a page of its own, which the planner hardly counts.
             pages = (size for scan, size in walks if "Index Cond" not in scan)
@@ -38,7 +39,7 @@ def doubt_about(plan: Node, rows: Mapping[str, float], share: float) -> float:
 
 def reached_under(limit: Node) -> float:
     """The share of its input that a LIMIT is expected to read."""
-    top = limit["Plans"][-1]
+    top = input_of(limit)
     whole = max(0.01, top["Total Cost"] - top["Startup Cost"])
     return float(min(1, max(0.01, limit["Total Cost"] - top["Startup Cost"]) / whole))
 

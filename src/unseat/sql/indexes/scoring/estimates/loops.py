@@ -6,8 +6,11 @@ trade one scan for a loop that reads a hundred times the buffers.
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from unseat.sql.indexes.scoring.estimates.early_stops import reached_under
-from unseat.sql.target.plans import Node
+from unseat.sql.target.conditions import FIELDS, aliases, column_names, conjuncts
+from unseat.sql.target.plans import Node, input_of, nodes
 
 #: An index's root and a leaf, and then the row.
 _PAGES = {"Index Only Scan": 2, "Index Scan": 3, "Bitmap Index Scan": 3}
@@ -16,8 +19,11 @@ _READ_ALL_FIRST = ("Sort", "Aggregate", "Hash")
 _CACHED_ROW_COST = 0.025
 
 
-def looped_buffers(node: Node, runs: float = 1, share: float = 1) -> float:
-    """Of a node that is run so many times, each stopped by a LIMIT after that share of its rows."""
+def looped_buffers(node: Node, keys: Collection[str], runs: float = 1, share: float = 1) -> float:
+    """Of a node that is run so many times, each stopped by a LIMIT after that share of its rows.
+
+    `keys` are the columns by which its tables are partitioned.
+    """
     kind, children = node["Node Type"], node.get("Plans", ())
     if kind in _PAGES and runs > 1:
         return runs * _PAGES[kind]
@@ -25,19 +31,30 @@ def looped_buffers(node: Node, runs: float = 1, share: float = 1) -> float:
         share = reached_under(node)
     elif kind in _READ_ALL_FIRST and node.get("Strategy") != "Sorted":
         share = 1
-    elif kind == "Append" and runs > 1:  # each run may prune all partitions but one
-        return sum(looped_buffers(child, runs, share) for child in children) / max(1, len(children))
+    elif kind in ("Append", "Merge Append") and runs > 1 and _prunes(node, keys):
+        return sum(looped_buffers(child, keys, runs, share) for child in children) / len(children)
     runs *= 1 + node.get("Workers Planned", 0)
     return sum(
-        looped_buffers(child, runs * share * _repeats(node, child))
+        looped_buffers(child, keys, runs * share * _repeats(node, child))
         if kind == "Nested Loop" and child["Parent Relationship"] == "Inner"
-        else looped_buffers(child, runs, share)
+        else looped_buffers(child, keys, runs, share)
         for child in children
     )
 
 
+def _prunes(append: Node, keys: Collection[str]) -> bool:
+    """Whether each run reads one partition, as it compares a key with a column of the outer row."""
+    scan = next((node for node in nodes(append) if "Relation Name" in node), {})
+    return any(
+        aliases(term) - {"", scan["Alias"]} and {*keys} & {*column_names(term)}
+        for field in FIELDS
+        if keys and field in scan
+        for term in conjuncts(scan[field])
+    )
+
+
 def _repeats(loop: Node, inner: Node) -> float:
-    [outer] = (child for child in loop["Plans"] if child["Parent Relationship"] == "Outer")
+    outer = input_of(loop)
     rows: float = outer["Plan Rows"]
     if inner["Node Type"] == "Materialize":
         return 1

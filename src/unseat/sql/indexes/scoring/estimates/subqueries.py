@@ -1,46 +1,80 @@
-"""Subqueries in an OR: the planner lets half of the rows pass one, however few really do."""
+"""Subqueries that are no joins: the planner lets half of the rows pass, however few really do."""
 
 from __future__ import annotations
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from pglast import ast
-from pglast.enums import BoolExprType, SubLinkType
+from pglast.enums import BoolExprType
 from pglast.stream import RawStream
 
 from unseat.sql.target.conditions import find_all
-from unseat.sql.target.plans import Node, explain, limits_in, nodes
+from unseat.sql.target.plans import Node, explain, input_of, limits_in
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.statements import parse_one, tokens
 
-_TESTS = (SubLinkType.EXISTS_SUBLINK, SubLinkType.ANY_SUBLINK, SubLinkType.ALL_SUBLINK)
+#: Postgres 17 puts an ANY between the two.
+_NOT_IN = re.compile(r"NOT \((?:hashed|ANY) ")
 
 
-def sure_share(session: TargetSession, select: str, plan: Node) -> float | None:
-    """Of the rows expected at a LIMIT, those that owe nothing to a subquery in an OR, if any."""
-    if not any(map(has_no_estimate, limits := limits_in(plan))):
-        return None
+def sure_shares(session: TargetSession, select: str, plan: Node) -> dict[str, float]:
+    """By table under a LIMIT that has no estimate, the share of rows that need no subquery."""
+    if not (doubted := [limit for limit in limits_in(plan) if has_no_estimate(limit)]):
+        return {}
     statement = parse_one(select)
-    for either in [*find_all(statement, ast.BoolExpr)]:
-        if either.boolop == BoolExprType.OR_EXPR:
-            _fail_subqueries(either)
-    with suppress(Rejected):
+    _fail_subqueries(statement)
+    try:
         sure = limits_in(explain(session, RawStream()(statement)))
-        # One remains if it is in a view or a policy.
-        if len(sure) == len(limits) and not any(map(has_no_estimate, sure)):
-            pairs = zip(map(_rows_at, sure), map(_rows_at, limits), strict=True)
-            return min(1, *(left / max(1, expected) for left, expected in pairs))
-    return 0
+    except Rejected:
+        sure = []
+    shares: dict[str, float] = {}
+    for tables in map(_tables_under, doubted):
+        before, after = (
+            [limit for limit in limits if tables & _tables_under(limit)]
+            for limits in (limits_in(plan), sure)
+        )
+        share = _share_left(before, after)
+        shares |= {table: min(share, shares.get(table, 1)) for table in tables}
+    return shares
 
 
 def has_no_estimate(limit: Node) -> bool:
-    tests = (node.get(field, "") for node in nodes(limit) for field in ("Filter", "Join Filter"))
-    return any(_has_a_subplan_in_an_or(test) for test in tests if "SubPlan" in test)
+    return any(
+        _has_a_subplan_in_an_or(test) or (_has_a_hashed_in(test) and "Index Cond" not in node)
+        for node in _sources(limit)
+        for field in ("Filter", "Join Filter")
+        if "SubPlan" in (test := node.get(field, ""))
+    )
+
+
+def _share_left(before: list[Node], after: list[Node]) -> float:
+    # A subquery remains if it is in a view or a policy, or in no OR.
+    if len(before) != len(after) or any(map(has_no_estimate, after)):
+        return 0
+    pairs = zip(map(_rows_at, after), map(_rows_at, before), strict=True)
+    return min((left / max(1, expected) for left, expected in pairs), default=0)
+
+
+def _sources(node: Node) -> Iterator[Node]:
+    yield node
+    for child in node.get("Plans", ()):
+        if child["Parent Relationship"] != "SubPlan":
+            yield from _sources(child)
+
+
+def _tables_under(limit: Node) -> set[str]:
+    return {node["Relation Name"] for node in _sources(limit) if "Relation Name" in node}
 
 
 def _rows_at(limit: Node) -> float:
-    return float(limit["Plans"][-1]["Plan Rows"])
+    return float(input_of(limit)["Plan Rows"])
+
+
+def _has_a_hashed_in(test: str) -> bool:
+    """As in a policy, or under IS TRUE. Most rows pass a NOT IN."""
+    return test.count("hashed SubPlan") > len(_NOT_IN.findall(test))
 
 
 def _has_a_subplan_in_an_or(test: str) -> bool:
@@ -58,15 +92,17 @@ def _has_a_subplan_in_an_or(test: str) -> bool:
     return False
 
 
-def _fail_subqueries(joined: ast.BoolExpr) -> None:
-    false = parse_one("SELECT WHERE false").whereClause
-    joined.args = tuple(false if _is_a_subquery(term) else term for term in joined.args or ())
-    for term in joined.args:
-        if isinstance(term, ast.BoolExpr) and term.boolop == BoolExprType.AND_EXPR:
-            _fail_subqueries(term)
-
-
-def _is_a_subquery(term: Any) -> bool:
-    while isinstance(term, ast.BoolExpr) and term.boolop == BoolExprType.NOT_EXPR and term.args:
-        term = term.args[0]
-    return isinstance(term, ast.SubLink) and term.subLinkType in _TESTS
+def _fail_subqueries(tree: Any, is_negated: bool = False, is_in_an_or: bool = False) -> Any:
+    """Have each subquery in an OR let no row pass. Under NOT, an AND is such an OR."""
+    if isinstance(tree, ast.BoolExpr):
+        is_negated ^= tree.boolop == BoolExprType.NOT_EXPR
+        is_in_an_or |= tree.boolop == (
+            BoolExprType.AND_EXPR if is_negated else BoolExprType.OR_EXPR
+        )
+        tree.args = tuple(_fail_subqueries(t, is_negated, is_in_an_or) for t in tree.args or ())
+    elif is_in_an_or and any(find_all(tree, ast.SubLink)):
+        return parse_one(f"SELECT WHERE {is_negated}").whereClause
+    else:
+        for condition in [*find_all(tree, ast.BoolExpr, nested=False)]:
+            _fail_subqueries(condition)
+    return tree

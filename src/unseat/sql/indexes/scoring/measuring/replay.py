@@ -15,7 +15,15 @@ from unseat.sql.indexes.search.query_costs import Probe
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.write_costs import work_of
 from unseat.sql.target.conditions import column_names, conjuncts
-from unseat.sql.target.plans import VISITS_THE_ROW, Node, execute, index_names, nodes
+from unseat.sql.target.plans import (
+    VISITS_THE_ROW,
+    Node,
+    execute,
+    index_names,
+    input_of,
+    limits_in,
+    nodes,
+)
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
 
@@ -211,8 +219,8 @@ class Replay:
 
 def _unsorted_rows(plan: Node) -> float:
     """The rows that a LIMIT spares an incremental sort only because FOR UPDATE was taken out."""
-    below = (n["Plans"][-1] for n in nodes(plan) if n["Node Type"] == "Limit")
-    sources = (sort["Plans"][-1] for sort in below if sort["Node Type"] == "Incremental Sort")
+    below = map(input_of, limits_in(plan))
+    sources = (input_of(sort) for sort in below if sort["Node Type"] == "Incremental Sort")
     return sum(
         max(0, min(_SORTED_AT_ONCE, rows["Plan Rows"]) - rows["Actual Rows"]) * rows["Actual Loops"]
         for rows in sources
