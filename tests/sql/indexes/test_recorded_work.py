@@ -4,6 +4,7 @@ import pytest
 
 from support.targets import create_target, shapes
 from unseat.sql import Query, read_workload, tune_indexes
+from unseat.sql.indexes.output import print_advice
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
@@ -13,7 +14,8 @@ SCHEMA = """
     FROM generate_series(1, 30000) g;
     CREATE TABLE posts AS SELECT g % 20 AS board, g % 499 AS author, repeat('p', 100) AS pad
     FROM generate_series(1, 30000) g;
-    CREATE INDEX ON posts (board)"""
+    CREATE INDEX ON posts (board);
+    CREATE FUNCTION overrated() RETURNS SETOF int ROWS 1e9 LANGUAGE sql AS 'SELECT 1'"""
 INSERT = Query("insert", "INSERT INTO mails VALUES (-1, 1, '')", 100)
 BY_SENT = "SELECT * FROM mails WHERE sent = $1"
 USERS = Query("users", "SELECT * FROM users WHERE joined = $1", 10, buffers=500)
@@ -58,6 +60,22 @@ def test_the_pages_that_an_update_writes_are_not_taken_for_reads(client):
 def test_a_query_saves_no_more_than_it_is_recorded_to_read(client, buffers, is_advised):
     workload = [Query("q", BY_SENT, 3, buffers=buffers), INSERT]
     assert ("mails (sent)" in shapes(tune_indexes(client, workload))) == is_advised
+
+
+@pytest.mark.parametrize("samples", [(), (("1",),)], ids=["made up", "sampled"])
+def test_a_wildly_overrated_query_does_not_hide_the_others_gains(client, samples, capsys):
+    sql = "SELECT count(*) FROM overrated() AS n WHERE n > $1"
+    overrated = Query("overrated", sql, 10, samples=samples, milliseconds=70, buffers=5)
+    halved = "SELECT (SELECT count(pad) FROM posts), * FROM users WHERE joined = 5"
+    advice = tune_indexes(client, [overrated, Query("q", halved, 10, buffers=1100)])
+    assert shapes(advice) == ["users (joined)"] and advice.gain > 0.1
+    print_advice(advice)
+    assert "far above the recorded work" in capsys.readouterr().out
+
+
+def test_a_record_from_before_an_index_was_lost_does_not_hide_its_scan(client):
+    lost = Query("q", BY_SENT, 100, buffers=3)
+    assert shapes(tune_indexes(client, [lost, INSERT])) == ["mails (sent)"]
 
 
 def test_a_record_raises_no_figure_that_is_reported(client):

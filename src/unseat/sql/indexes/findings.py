@@ -15,7 +15,7 @@ from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, ENTRY_COST, not
 _SAVED_TOO_LITTLE = "once built, it went unused, or saved too little for its room and its writes"
 _REPAID_TOO_LITTLE = (
     "it does help, but the advice would save under 5% in all, and an index must then repay its "
-    "writes five times over"
+    "writes five times over, and once in buffers alone"
 )
 
 #: By query, for one call: without the indexes, and with them.

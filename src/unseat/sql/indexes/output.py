@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_QUERIES = 4
 _MOST_LISTED = 20
+_ROUNDING = 0.001
 
 
 def print_advice(advice: IndexAdvice) -> None:
@@ -80,6 +81,8 @@ def _print_summary(advice: IndexAdvice) -> None:
             f"-> {advice.cost:,.0f} ({advice.gain:.1%} less, net of writes)",
             style="bold",
         )
+        if advice.cost > (1 - advice.gain + _ROUNDING) * advice.baseline_cost:
+            comment("Percentages count less for estimates that are far above the recorded work.")
     if advice.verified:
         _print_measurements(advice.verified)
 

@@ -149,11 +149,13 @@ class Table:
         return {name: ParsedIndex(text) for name, text in (self.definitions or {}).items()}
 
     @property
+    def is_catalog(self) -> bool:
+        return self.schema in ("pg_catalog", "information_schema")
+
+    @property
     def obstacle(self) -> str | None:
         """Why it can have no index."""
-        if self.schema in ("pg_catalog", "information_schema"):
-            return "a system catalog"
-        return _NOT_INDEXABLE.get(self.kind)
+        return "a system catalog" if self.is_catalog else _NOT_INDEXABLE.get(self.kind)
 
 
 class TableCatalog:

@@ -52,6 +52,10 @@ class Baseline(TypedDict, total=False):
     #: Only where it is measured: each of `selects` as a PreparedCall, if a driver prepares it.
     prepared: dict[str, Any]
     cost: float
+    #: The part of it that is for sequential scans.
+    scans_cost: float
+    #: Whether it reads only system catalogs, as a driver or a monitor does.
+    is_about_catalogs: bool
     #: For each of `selects`, then of `triggers`.
     sure_shares: list[dict[str, float]]
     partition_keys: list[str]
@@ -122,6 +126,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     one_off = frozenset(sql for sql, count in plans_with.items() if 2 * count <= len(selects))
     constants = replace(_constants(query, values), one_off=one_off)
     reads = [*selects, *triggers.items()]
+    read = [table for plan in bare.values() for table in catalog.scanned(nodes(plan)).values()]
     whole = full_scans(list(plans.values()))
     every_scan = [scan for by_plan in by_table.values() for scans in by_plan for scan in scans]
     keys = sorted({key for scan in every_scan for key in scan.table.partition_keys})
@@ -130,6 +135,8 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         selects=selects,
         triggers=list(triggers.items()),
         cost=round(sum(w * cost_given_rows(plans[sql], query.rows) for sql, w in reads), 2),
+        scans_cost=round(sum(weight * _scans_cost(plans[sql]) for sql, weight in reads), 2),
+        is_about_catalogs=bool(read) and not writes and all(table.is_catalog for table in read),
         sure_shares=[shares[sql] for sql, _ in reads],
         partition_keys=keys,
         looped_buffers=round(sum(w * looped_buffers(plans[sql], keys) for sql, w in reads), 2),
@@ -151,6 +158,11 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
 def full_scans(plans: Sequence[Node]) -> list[str]:
     scans = (node for plan in plans for node in nodes(plan) if node["Node Type"] == "Seq Scan")
     return sorted(scan["Relation Name"] for scan in scans)
+
+
+def _scans_cost(plan: Node) -> float:
+    scans = (node["Total Cost"] for node in nodes(plan) if node["Node Type"] == "Seq Scan")
+    return float(min(plan["Total Cost"], sum(scans)))
 
 
 def _plannable_calls(

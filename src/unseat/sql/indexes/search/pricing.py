@@ -57,7 +57,7 @@ class Pricing:
         Beside heavy reads any entry looks cheap, and the last small gains could double the WAL.
         """
         added = self.costs.writes.entries(chosen)
-        if not (added and self._saves_enough(chosen)):  # a doubtful set has a stricter test
+        if not (added and self.saves_enough(chosen)):  # a doubtful set has a stricter test
             return 1
         per_entry = self.costs.cost(chosen) * added / (self.costs.writes.present + added) ** 2
         return min(max(1, per_entry / self._entry_cost), _MOST_SURCHARGE)
@@ -83,11 +83,11 @@ class Pricing:
 
     def doubtful(self, chosen: IndexSet) -> IndexSet:
         """Those of a set that may do more harm than good, as it saves so little in all."""
-        if self._saves_enough(chosen):
+        if self.saves_enough(chosen):
             return frozenset()
         gains = self.costs.own_gains(chosen)
         unpaid = frozenset(index for index in gains if gains[index] < self.upkeep({index}))
-        if self._saves_enough(chosen - unpaid):
+        if self.saves_enough(chosen - unpaid):
             return unpaid
         return frozenset(
             index
@@ -117,7 +117,7 @@ class Pricing:
             for query in costs.users(chosen)[index]
         )
 
-    def _saves_enough(self, chosen: IndexSet) -> bool:
+    def saves_enough(self, chosen: IndexSet) -> bool:
         """Also as planned, since the server's records may date from before the newest indexes."""
         self.costs.probe((query, chosen) for query in self.costs.baselines)
         return all(

@@ -34,7 +34,7 @@ def weights(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict
     usual = max(1, statistics.median(reads.values() or [1]))
     # A write's buffers are mostly those that it writes, which no index saves.
     rates = {name: min(usual, recorded.get(name, usual)) for name in baselines} | reads
-    factors = {name: min(max(1 / _MOST_WEIGHT, rate), _MOST_WEIGHT) for name, rate in rates.items()}
+    factors = {q: min(max(_least(baselines[q]), rate), _MOST_WEIGHT) for q, rate in rates.items()}
     return factors | {q: min(factors[q], f) for q, f in _discounts(whole, baselines).items()}
 
 
@@ -51,6 +51,11 @@ def with_loops_charged(outcome: Outcome, allowed: float | None) -> Outcome:
     if allowed is None or outcome.more_in_loops <= allowed:
         return outcome
     return outcome._replace(doubt=outcome.doubt + BUFFER_COST * (outcome.more_in_loops - allowed))
+
+
+def _least(baseline: Baseline) -> float:
+    """Records may date from before an index was lost. That explains a scan, but no other cost."""
+    return baseline["scans_cost"] / (baseline["cost"] or 1) / _MOST_WEIGHT
 
 
 def _discounts(queries: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:

@@ -98,11 +98,26 @@ class MeasuredChoice:
         aside: list[IndexSet] = []
         for _ in range(_MOST_SEARCHES):
             pricing, chosen = self._search_without(frozenset[str]().union(*aside))
-            aside.append(doubtful := pricing.doubtful(chosen))
+            aside.append(doubtful := pricing.doubtful(chosen) | self._only_quicker(pricing, chosen))
             if not doubtful:
                 break
         self._doubtful = aside[0]  # the later ones are mostly its variants
         return pricing.costs, pricing.costs.trimmed([chosen - doubtful])[0]
+
+    def _only_quicker(self, pricing: Pricing, chosen: IndexSet) -> IndexSet:
+        """Those of a set that saves little which would add buffers, as times vary by more."""
+        if pricing.saves_enough(chosen):
+            return frozenset()
+
+        def buffers(indexes: IndexSet, queries: list[str]) -> float:
+            costs, measure = pricing.costs, self._replay.measure
+            return sum(costs.calls[query] * measure(query, indexes)[0].buffers for query in queries)
+
+        return frozenset(
+            index
+            for index, own in pricing.costs.users(chosen).items()
+            if buffers(chosen - {index}, own) - buffers(chosen, own) < pricing.upkeep({index})
+        )
 
     def _search_without(self, aside: IndexSet) -> tuple[Pricing, IndexSet]:
         costs = self._costs()
