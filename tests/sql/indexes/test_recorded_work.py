@@ -73,9 +73,11 @@ def test_a_wildly_overrated_query_does_not_hide_the_others_gains(client, samples
     assert "far above the recorded work" in capsys.readouterr().out
 
 
-def test_a_record_from_before_an_index_was_lost_does_not_hide_its_scan(client):
-    lost = Query("q", BY_SENT, 100, buffers=3)
-    assert shapes(tune_indexes(client, [lost, INSERT])) == ["mails (sent)"]
+@pytest.mark.parametrize("test", ["author = $1", "board = $1 AND author = $2"])
+def test_a_record_from_before_an_index_was_lost_does_not_hide_its_scan(client, test):
+    lost = Query("q", f"SELECT * FROM posts WHERE {test}", 150, buffers=3)
+    [index] = shapes(tune_indexes(client, [lost, Query("w", "INSERT INTO posts VALUES (1)", 100)]))
+    assert "author" in index
 
 
 def test_a_record_raises_no_figure_that_is_reported(client):

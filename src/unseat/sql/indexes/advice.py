@@ -88,9 +88,9 @@ class IndexAdvice:
         self.result, self.counts = result, series.counts
         self.explains, self.verified = found.explains, found.verified
         self.skipped, self.skipped_indexes = found.skipped, found.left_out()
-        self.planned = [query for query in workload if query.name not in self.skipped]
-        calls = sum(query.calls for query in workload)
-        self.skipped_share = sum(q.calls for q in workload if q.name in self.skipped) / calls
+        self.planned = [query for query in workload if query.name in found.planned.baselines]
+        skipped = sum(query.calls for query in workload if query.name in self.skipped)
+        self.skipped_share = skipped / (skipped + sum(query.calls for query in self.planned))
         self.baseline_cost, self.cost = (self._total(costs) for costs in found.costs)
 
         writes, chosen = found.writes, frozenset(found.used_by)

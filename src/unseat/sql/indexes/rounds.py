@@ -158,11 +158,12 @@ class Rounds:
     def _describe(self) -> QueryCosts:
         answers = self._ask([{"query": query.name} for query in self._queries])
         baselines = {q.name: cast(Baseline, a) for q, a in zip(self._queries, answers, strict=True)}
-        self._skipped = {name: why for name, b in baselines.items() if (why := _why_skipped(b))}
+        self._skipped = {name: b["skipped"] for name, b in baselines.items() if "skipped" in b}
         if len(self._skipped) == len(baselines):
             reasons = [f"\n  {name}: {reason}" for name, reason in self._skipped.items()][:5]
             raise InputError(f"No query of the workload can be planned.{''.join(reasons)}")
         planned = {name: entry for name, entry in baselines.items() if name not in self._skipped}
+        planned = {name: b for name, b in planned.items() if not b["is_about_catalogs"]} or planned
         calls = {query.name: query.calls for query in self._queries}
         factors = weights(self._queries, planned)
         ask = partial(self._plan, buffers_allowed(self._queries, planned, factors))
@@ -222,12 +223,6 @@ class Rounds:
         if self._is_searching and self._pinned != earlier:
             raise _Repinned(describe_drift(earlier, self._pinned))
         return result
-
-
-def _why_skipped(baseline: Baseline) -> str | None:
-    if baseline.get("is_about_catalogs"):
-        return "it reads only system catalogs, which can have no index"
-    return baseline.get("skipped")
 
 
 def beside(study: str, purpose: str) -> str:

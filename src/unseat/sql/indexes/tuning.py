@@ -84,7 +84,7 @@ def tune_indexes(
         _warn(_build(Series(client, on_clone), study, [_NO_WORK], {"indexes": []}, original))
     found = rounds.search(limit, max_width, verifies) if sets is None else rounds.sweep(sets)
     if verifies and (rounds.shortlist or any(rounds.reserves.values())):
-        planned = [query for query in queries if query.name not in found.skipped]
+        planned = [query for query in queries if query.name in found.planned.baselines]
         log.info("Measuring the workload with real indexes. It can take minutes, on one worker.")
         candidate = {
             "indexes": rounds.shortlist,

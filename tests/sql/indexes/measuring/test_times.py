@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
-from support.targets import serve_with_a_clone
+from support.targets import serve_with_a_clone, shapes
 from unseat.sql import Query, tune_indexes
 
 SCHEMA = """
@@ -12,7 +12,8 @@ SCHEMA = """
     CREATE TABLE mails AS SELECT g AS id, repeat('p', 300) AS pad FROM generate_series(1, 30000) g;
     CREATE TABLE drafts AS SELECT g AS id, repeat('p', 1900) AS pad FROM generate_series(1, 100) g;
     CREATE FUNCTION waited(text) RETURNS bool IMMUTABLE COST 0.01 LANGUAGE plpgsql
-    AS 'BEGIN PERFORM pg_sleep(0.001); RETURN true; END'"""
+    AS 'BEGIN PERFORM pg_sleep(0.001); RETURN true; END';
+    CREATE FUNCTION is_not_run(text) RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN true; END'"""
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +38,16 @@ def test_an_index_of_a_small_gain_must_repay_its_writes_in_buffers(
     assert [*score.metrics["sizes"]] == ["CREATE INDEX ON drafts (id)"] * is_advised
 
 
+def test_a_query_that_cannot_be_run_repays_them_by_its_estimate(client):
+    workload = [
+        Query("beyond help", "SELECT * FROM mails", 3000),
+        Query("read", "SELECT is_not_run(pad) FROM mails WHERE id = 7", 20),
+        Query("write", "INSERT INTO mails VALUES (0, '')", 5),
+    ]
+    found = tune_indexes(client, workload, verify_db="clone")
+    assert shapes(found) == ["mails (id)"] and "read" in found.verified["not_run"]
+
+
 def test_a_drivers_look_up_in_the_catalogs_is_no_part_of_the_gain(client):
     types = "WITH own AS (TABLE pg_type) SELECT * FROM own, information_schema.schemata"
     workload = [
@@ -44,5 +55,5 @@ def test_a_drivers_look_up_in_the_catalogs_is_no_part_of_the_gain(client):
         Query("joined", "SELECT relname FROM mails JOIN pg_class ON oid = id WHERE id = 1259"),
     ]
     found = tune_indexes(client, workload, verify_db="clone")
-    assert [*found.skipped] == ["types"] and "system catalogs" in found.skipped["types"]
-    assert found.gain > 0.9
+    assert found.gain > 0.9 and found.skipped_share == 0
+    assert tune_indexes(client, workload[:1]).indexes == []

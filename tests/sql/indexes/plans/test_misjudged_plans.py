@@ -29,6 +29,7 @@ SCHEMA = """
 
     CREATE VIEW visible AS
     SELECT * FROM docs WHERE author = -1 OR id IN (SELECT doc FROM shares WHERE person = 7);
+    CREATE VIEW known AS SELECT * FROM people WHERE id IN (SELECT person FROM shares) IS TRUE;
     CREATE VIEW counted AS SELECT *, (
         SELECT count(*) FROM people WHERE id = author AND (id < 9 OR id IN (SELECT doc FROM shares))
     ) FROM docs;
@@ -91,10 +92,12 @@ def test_a_walk_is_advised_if_many_rows_pass_without_a_subquery(client, url, whe
     "sql",
     [
         NEWEST.format("counted d"),
+        NEWEST.format("docs d LEFT JOIN known k ON k.id = author").replace("d.*", "*"),
+        NEWEST.format("docs d WHERE org <= (SELECT max(id) FROM known)"),
         f"({NEWEST.format(f'docs d WHERE is_public OR id IN ({SHARED})')}) UNION ALL "
         f"({MINE_OR_SHARED.replace('docs', 'parts')})",
     ],
-    ids=["in a column", "under another limit"],
+    ids=["in a column", "outer joined", "in a bound", "under another limit"],
 )
 def test_a_subquery_elsewhere_casts_no_doubt_on_a_walk(client, url, sql):
     advice = tune_indexes(client, Query("q", sql))
@@ -174,8 +177,10 @@ def test_an_index_is_not_advised_if_it_would_turn_scans_into_long_loops(client, 
     assert really_run(url, count, *advice.indexes)[1] < 2 * buffers
 
 
-def test_a_loop_that_prunes_no_partition_is_charged_for_each(client, url):
-    sql = "SELECT created FROM people p JOIN parts d ON d.id = p.id * 7 WHERE p.id < 150"
+@pytest.mark.parametrize("name", ["id", "org"])
+def test_a_loop_that_prunes_no_partition_is_charged_for_each(client, url, name):
+    sql = f"SELECT created FROM people p({name}) JOIN parts d ON d.id = p.{name} * 7"
+    sql += f" WHERE p.{name} < 150"
     buffers = really_run(url, sql)[1]
     assert tune_indexes(client, Query("q", sql)).indexes
     advice = tune_indexes(client, Query("q", sql, buffers=buffers))

@@ -52,7 +52,7 @@ class Baseline(TypedDict, total=False):
     #: Only where it is measured: each of `selects` as a PreparedCall, if a driver prepares it.
     prepared: dict[str, Any]
     cost: float
-    #: The part of it that is for sequential scans.
+    #: The part of it that is for reading tables, each once.
     scans_cost: float
     #: Whether it reads only system catalogs, as a driver or a monitor does.
     is_about_catalogs: bool
@@ -161,7 +161,7 @@ def full_scans(plans: Sequence[Node]) -> list[str]:
 
 
 def _scans_cost(plan: Node) -> float:
-    scans = (node["Total Cost"] for node in nodes(plan) if node["Node Type"] == "Seq Scan")
+    scans = (node["Total Cost"] for node in nodes(plan) if "Relation Name" in node)
     return float(min(plan["Total Cost"], sum(scans)))
 
 

@@ -54,7 +54,7 @@ def with_loops_charged(outcome: Outcome, allowed: float | None) -> Outcome:
 
 
 def _least(baseline: Baseline) -> float:
-    """Records may date from before an index was lost. That explains a scan, but no other cost."""
+    """Records may date from before an index was lost. That explains only the cost of scans."""
     return baseline["scans_cost"] / (baseline["cost"] or 1) / _MOST_WEIGHT
 
 

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from pglast import ast
+
 from unseat.sql.indexes.scoring.estimates.early_stops import reached_under
-from unseat.sql.target.conditions import FIELDS, aliases, column_names, conjuncts
+from unseat.sql.target.conditions import FIELDS, aliases, column_names, conjuncts, find_all
 from unseat.sql.target.plans import Node, input_of, nodes
 
 #: An index's root and a leaf, and then the row.
@@ -45,11 +47,13 @@ def looped_buffers(node: Node, keys: Collection[str], runs: float = 1, share: fl
 def _prunes(append: Node, keys: Collection[str]) -> bool:
     """Whether each run reads one partition, as it compares a key with a column of the outer row."""
     scan = next((node for node in nodes(append) if "Relation Name" in node), {})
+    own = {"", scan.get("Alias")}
+    tests = (term for field in FIELDS if keys and field in scan for term in conjuncts(scan[field]))
     return any(
-        aliases(term) - {"", scan["Alias"]} and {*keys} & {*column_names(term)}
-        for field in FIELDS
-        if keys and field in scan
-        for term in conjuncts(scan[field])
+        aliases(column) <= own and {*keys} & {*column_names(column)}
+        for test in tests
+        if aliases(test) - own
+        for column in find_all(test, ast.ColumnRef)
     )
 
 

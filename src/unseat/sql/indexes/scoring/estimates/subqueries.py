@@ -58,9 +58,11 @@ def _share_left(before: list[Node], after: list[Node]) -> float:
 
 
 def _sources(node: Node) -> Iterator[Node]:
+    """The nodes that decide how many rows it returns."""
     yield node
     for child in node.get("Plans", ()):
-        if child["Parent Relationship"] != "SubPlan":
+        is_optional = (node.get("Join Type"), child["Parent Relationship"]) == ("Left", "Inner")
+        if not is_optional and child.get("Subplan Name", "CTE").startswith("CTE"):
             yield from _sources(child)
 
 

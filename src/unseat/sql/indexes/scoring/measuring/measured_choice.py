@@ -110,8 +110,9 @@ class MeasuredChoice:
             return frozenset()
 
         def buffers(indexes: IndexSet, queries: list[str]) -> float:
-            costs, measure = pricing.costs, self._replay.measure
-            return sum(costs.calls[query] * measure(query, indexes)[0].buffers for query in queries)
+            figures = {query: self._replay.measure(query, indexes)[0] for query in queries}
+            # A query that is not run has only its estimated work.
+            return sum(pricing.costs.calls[q] * (f.buffers or f.work) for q, f in figures.items())
 
         return frozenset(
             index
