@@ -62,6 +62,14 @@ def test_a_limit_that_calls_did_not_reach_ends_no_search_early(client):
     assert advice(rows=2.5) == ["notes (tag, id)"]
 
 
+@pytest.mark.parametrize("samples", [(), (("3", "20"),)], ids=["made up", "sampled"])
+def test_a_walk_is_suggested_if_its_limit_may_have_been_reached(client, samples):
+    sql = "SELECT * FROM other WHERE tag = $1 OR tag = owner ORDER BY id DESC LIMIT $2"
+    found = tune_indexes(client, Query("q", sql, rows=1.5, samples=samples))
+    assert not any("(id" in index for index in shapes(found))
+    assert any("(id)" in index.statement for index in found.suggestions) == (not samples)
+
+
 def test_a_first_key_with_one_value_does_not_hide_a_twin(client):
     study = client.study("facts", "postgres-probe", {"workload": [asdict(NARROWER)]})
     indexes = [f"CREATE INDEX ON notes ({first}, owner)" for first in ("box", "kind")]

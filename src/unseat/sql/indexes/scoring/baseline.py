@@ -87,6 +87,8 @@ class Outcome(NamedTuple):
     doubt: float = 0
     #: How many more buffers its nested loops are estimated to read than without the indexes.
     more_in_loops: float = 0
+    #: The part of `cost` that is for calls which seem to have fallen short of their LIMIT.
+    fallen_short: float = 0
 
 
 def describe(session: TargetSession, catalog: TableCatalog, query: Query, count: int) -> Baseline:

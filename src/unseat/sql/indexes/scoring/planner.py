@@ -158,14 +158,16 @@ class Planner:
         small = {name for name, index in owners.items() if self.facts[index].size < SURELY_PARALLEL}
         likely = [self._likely_plans(select, bool(hidden), small) for select, _ in selects]
         baseline = self.baselines[sql]
-        total, doubt, looped = 0.0, 0.0, -baseline["looped_buffers"]
+        total, doubt, short, looped = 0.0, 0.0, 0.0, -baseline["looped_buffers"]
         used: set[str] = set()
         for plans, (_, weight), sure in zip(likely, selects, baseline["sure_shares"], strict=True):
             doubt += weight * max(doubt_about(plan, rows, sure) for plan in plans)
             looped += weight * max(looped_buffers(p, baseline["partition_keys"]) for p in plans)
             seen = {owners[name] for plan in plans for name in index_names(plan) if name in owners}
             plan = plans[-1]
-            cost = plan["Total Cost"] = cost_given_rows(plan, baseline["rows"])
+            cost = cost_given_rows(plan, baseline["rows"])
+            short += weight * (cost - plan["Total Cost"])
+            plan["Total Cost"] = cost
             if unused := {p: n for n in hidden if n not in seen for p in self.facts[n].parts}:
                 cost, more, replaced = with_expression_indexes(
                     plan, unused, self._plan_with, owners.keys()
@@ -176,7 +178,8 @@ class Planner:
             total += weight * cost
             used |= seen
         scans = full_scans([plans[-1] for plans in likely])
-        return Outcome(round(total, 2), sorted(used), scans, round(doubt, 2), round(looped, 2))
+        charges = (round(charge, 2) for charge in (doubt, looped, short))
+        return Outcome(round(total, 2), sorted(used), scans, *charges)
 
     def _likely_plans(self, select: str, verbose: bool, small: Set[str]) -> list[Node]:
         """Its plan, and another if that needs a parallel scan which a real index may not get."""

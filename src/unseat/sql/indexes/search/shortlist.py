@@ -206,11 +206,14 @@ def partial_forms(costs: QueryCosts, listed: Collection[str]) -> dict[str, str]:
 def _doubted(costs: QueryCosts, query: str, chosen: IndexSet) -> str:
     """The smallest index that would make the query far cheaper, were the planner believed."""
     now = costs.outcome(query, chosen)
+    # Few rows for a call may also mean that the real LIMIT is often lower than the made-up one.
+    is_guessed = costs.baselines[query]["is_guessed"]
     doubted = (
         index
         for index in costs.used_by_some_plan(query) - chosen
         for served, outcome in costs.alone.get(index, ())
-        if served == query and outcome.cost < _FAR_CHEAPER * now.cost
+        if served == query
+        if outcome.cost - is_guessed * outcome.fallen_short < _FAR_CHEAPER * now.cost
         if outcome.cost + outcome.doubt >= now.cost + now.doubt and not costs.facts[index].overlaps
     )
     return min(doubted, key=lambda index: (costs.facts[index].size, index), default="")
