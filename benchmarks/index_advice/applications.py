@@ -4,7 +4,7 @@
         [helpdesk] [deliveries] [marketplace] [builds] [forum] [clinic]
         [published.pretalx] [published.hyperkitty] [published.bugsink] [published.trac]
         [published.oscar] [published.kiwi] [published.tryton] [published.machina]
-        [published.review_board]
+        [published.review_board] [published.prefect_server] [published.dagster_instance]
 
 The advice comes from the command, and psql applies its output. Each set is run on a fresh copy of
 the database, with other values than the advisor saw. Set PEER to another build's `unseat` program
@@ -30,7 +30,7 @@ APPLICATIONS = (
     *("helpdesk", "deliveries", "marketplace", "builds", "forum", "clinic"),
     *("published.pretalx", "published.hyperkitty", "published.bugsink", "published.trac"),
     *("published.oscar", "published.kiwi", "published.tryton", "published.machina"),
-    "published.review_board",
+    *("published.review_board", "published.prefect_server", "published.dagster_instance"),
 )
 SETTINGS = {
     "shared_preload_libraries": "pg_stat_statements",
