@@ -109,6 +109,16 @@ def run(url, *statements):
         return cursor.fetchall() if cursor.description is not None else None
 
 
+def really_run(url, sql, *first):
+    """Its plan and its buffers, after statements that are then rolled back."""
+    with psycopg.connect(url) as connection, connection.transaction(force_rollback=True):
+        for statement in (*first, f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {sql}"):
+            cursor = connection.execute(statement.replace(" CONCURRENTLY", ""), prepare=False)
+        [[report]] = cursor.fetchone()
+    plan = report["Plan"]
+    return plan, plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
+
+
 def planned_cost(url, query, indexes=()):
     """A query's cost under hypothetical indexes, asked without unseat."""
     with psycopg.connect(url, autocommit=True) as connection:

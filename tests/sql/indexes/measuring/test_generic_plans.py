@@ -2,10 +2,9 @@
 
 from dataclasses import asdict
 
-import psycopg
 import pytest
 
-from support.targets import run, serve_with_a_clone, shapes
+from support.targets import really_run, run, serve_with_a_clone, shapes
 from unseat.sql import Query, read_workload, tune_indexes
 
 # One organisation has a fifth of the projects, and the others have two each.
@@ -44,12 +43,8 @@ def measured(client, query, **settings):
 
 def tenth_call(url, *statements, sql=BUSY, values="0, 'running'"):
     """Its buffers, with the server left to choose the plan."""
-    explain = f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) EXECUTE busy({values})"
-    with psycopg.connect(url) as connection, connection.transaction(force_rollback=True):
-        for statement in (*statements, f"PREPARE busy AS {sql}", *[explain] * 10):
-            cursor = connection.execute(statement, prepare=False)
-        [[report]] = cursor.fetchone()
-    return report["Plan"]["Shared Hit Blocks"] + report["Plan"]["Shared Read Blocks"]
+    call = f"EXECUTE busy({values})"
+    return really_run(url, call, *statements, f"PREPARE busy AS {sql}", *[call] * 9)[1]
 
 
 @pytest.mark.parametrize(

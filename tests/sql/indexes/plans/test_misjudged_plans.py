@@ -1,9 +1,8 @@
 """Plans that the planner costs far too low, beside like ones that are as good as they look."""
 
-import psycopg
 import pytest
 
-from support.targets import create_target, run, shapes
+from support.targets import create_target, really_run, run, shapes
 from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.scoring.baseline import describe
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
@@ -58,16 +57,6 @@ def client(fleet, url):
     fleet.worker(f"--target=main={url}", "--concurrency", 1)
     with fleet.connect() as client:
         yield client
-
-
-def really_run(url, sql, *first):
-    """Its plan and its buffers."""
-    with psycopg.connect(url) as connection, connection.transaction(force_rollback=True):
-        for statement in first:
-            connection.execute(statement.replace(" CONCURRENTLY", ""))
-        [[report]] = connection.execute(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {sql}").fetchone()
-    plan = report["Plan"]
-    return plan, plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
 
 
 @pytest.mark.parametrize(
