@@ -100,7 +100,7 @@ def test_a_query_that_cannot_be_planned_is_skipped_with_its_reason(advice):
         "missing": 'relation "absent" does not exist',
         "typing error": 'syntax error at or near "SELEC"',
     }
-    assert advice.skipped_share == 4 / (len(TRAPS) + 5107)
+    assert advice.skipped_share == 4 / (len(TRAPS) + 5106)  # not the catalog's call
 
 
 def test_calls_decide_which_index_gets_the_budget(hypopg, client):

@@ -15,7 +15,7 @@ from unseat.sql.target.session import transaction
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
-    CREATE TABLE free AS SELECT g * 7919 % 40 AS k, 'state' || g % 7 AS state,
+    CREATE TABLE free AS SELECT g * 7919 % 160 AS k, 'state' || g % 7 AS state,
            jsonb_build_object('n', g) AS doc, repeat('p', 90) AS pad
     FROM generate_series(1, 20000) AS g;
     CREATE TABLE checked AS TABLE free;
