@@ -3,6 +3,8 @@
 import os
 from urllib.parse import unquote, urlsplit
 
+from loading import add_rows
+
 _url = urlsplit(os.environ["DATABASE_URL"])
 DATABASE = {
     "ENGINE": "django.db.backends.postgresql",
@@ -21,16 +23,10 @@ COMMON_SETTINGS = {
         "root": {"handlers": ["console"]},
     },
 }
-_BEFORE_LOADING = """
-    SELECT setseed(0.5);
-    SET CONSTRAINTS ALL IMMEDIATE;
-    SET LOCAL jit = off;
-    SET LOCAL work_mem = '64MB';
-    SET LOCAL max_parallel_workers_per_gather = 0;"""
 
 
 def load_rows(script, now, password):
-    """The SQL file reads the date as `load.now`, and the password's hash as `load.password`."""
+    """The SQL file also reads the password's hash as `load.password`."""
     # The settings import this module, and these need the settings.
     from django.contrib.auth.hashers import make_password
     from django.db import connection, transaction
@@ -38,8 +34,8 @@ def load_rows(script, now, password):
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("CREATE EXTENSION pg_trgm")
         cursor.execute("SELECT set_config('load.password', %s, true)", [make_password(password)])
-        cursor.execute("SELECT set_config('load.now', %s, true)", [now.isoformat()])
-        cursor.execute(_BEFORE_LOADING + script.read_text())
+        cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        add_rows(cursor, script, now)
 
 
 def expect(response, path, status):

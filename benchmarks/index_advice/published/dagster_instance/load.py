@@ -16,6 +16,7 @@ from dagster._core.scheduler.instigation import (
     TickStatus,
 )
 from dagster._utils.error import SerializableErrorInfo
+from loading import add_rows
 from records import backfill, event
 from startup import JOBS, NOW, REPOSITORY, instigator, start
 
@@ -61,7 +62,6 @@ if __name__ == "__main__":
     instance.event_log_storage.set_concurrency_slots("warehouse", 8)
     rows = [(name, serialize_value(value)) for name, value in templates()]
     with closing(psycopg2.connect(os.environ["DATABASE_URL"])) as db, db, db.cursor() as cursor:
-        cursor.execute("SELECT set_config('load.now', %s, true)", [NOW.isoformat()])
         cursor.execute("CREATE TEMP TABLE template (name text PRIMARY KEY, body text)")
         cursor.executemany("INSERT INTO template VALUES (%s, %s)", rows)
-        cursor.execute(Path(__file__).with_name("rows.sql").read_text())
+        add_rows(cursor, Path(__file__).with_name("rows.sql"), NOW)

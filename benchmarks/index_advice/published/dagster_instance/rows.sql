@@ -1,16 +1,11 @@
 -- Rows go in by time, so that jobs share pages as they do on a live instance.
 -- Skips the checks of foreign keys, to load faster.
 SET LOCAL session_replication_role = replica;
-SET LOCAL jit = off;
 SET LOCAL work_mem = '128MB';
 SET LOCAL timezone = 'UTC';
-SET LOCAL max_parallel_workers_per_gather = 0;
 
 CREATE FUNCTION pg_temp.ago(minutes float8) RETURNS timestamp LANGUAGE sql STABLE
     RETURN current_setting('load.now')::timestamp - minutes * interval '1 minute';
--- A number in [0, 1) that depends on no plan.
-CREATE FUNCTION pg_temp.draw(a int8, b int8) RETURNS float8 LANGUAGE sql IMMUTABLE
-    RETURN (hashint8extended(a, b) & 1048575) / 1048576.0::float8;
 -- The templates were made at the present moment.
 CREATE FUNCTION pg_temp.dated(body text, at timestamp) RETURNS text LANGUAGE sql IMMUTABLE
     RETURN replace(body, '1757944800.0', round(extract(epoch FROM at), 3)::text);

@@ -9,9 +9,6 @@ CREATE FUNCTION pg_temp.word(n int) RETURNS text LANGUAGE sql
 CREATE FUNCTION pg_temp.words(count int) RETURNS text LANGUAGE sql
     RETURN (SELECT string_agg(pg_temp.word((8000 * random() ^ 2)::int), ' ')
             FROM generate_series(1, count));
--- A number in [0, 1) that depends on no plan, for use in joins.
-CREATE FUNCTION pg_temp.draw(a int8, b int8) RETURNS float8 LANGUAGE sql IMMUTABLE
-    RETURN (hashint8extended(a, b) & 1048575) / 1048576.0::float8;
 -- Product p has the users from 20 p - 18 on: its CI account, and then 19 testers.
 CREATE FUNCTION pg_temp.tester(product int, luck float8) RETURNS int LANGUAGE sql IMMUTABLE
     RETURN 20 * product - 17 + floor(19 * luck ^ 2);

@@ -4,9 +4,6 @@ SET LOCAL session_replication_role = replica;
 
 CREATE FUNCTION pg_temp.ago(days float8) RETURNS timestamptz LANGUAGE sql STABLE
     RETURN current_setting('load.now')::timestamptz - days * interval '24 hours';
--- A number in [0, 1) that depends on no plan.
-CREATE FUNCTION pg_temp.draw(a int8, b int8) RETURNS float8 LANGUAGE sql IMMUTABLE
-    RETURN (hashint8extended(a, b) & 1048575) / 1048576.0::float8;
 -- A few members write much. The factor spreads them over the ids.
 CREATE FUNCTION pg_temp.member(luck float8) RETURNS int LANGUAGE sql IMMUTABLE
     RETURN 1 + floor(12000 * luck ^ 3)::int * 7919 % 12000;

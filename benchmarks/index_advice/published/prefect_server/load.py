@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import psycopg2
+from loading import add_rows
 from startup import NOW, start
 
 
@@ -15,8 +16,7 @@ async def load():
 
     await provide_database_interface().create_db()
     with closing(psycopg2.connect(os.environ["DATABASE_URL"])) as db, db, db.cursor() as cursor:
-        cursor.execute("SELECT set_config('load.now', %s, true)", [NOW.isoformat()])
-        cursor.execute(Path(__file__).with_name("rows.sql").read_text())
+        add_rows(cursor, Path(__file__).with_name("rows.sql"), NOW)
     await schedule_deployments()
 
 

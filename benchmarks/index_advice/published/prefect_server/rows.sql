@@ -1,15 +1,9 @@
 -- Rows go in by time, so that flows share pages as they do on a live server.
 -- Skips the checks of foreign keys, to load faster.
 SET LOCAL session_replication_role = replica;
-SET LOCAL jit = off;
-SET LOCAL work_mem = '64MB';
-SET LOCAL max_parallel_workers_per_gather = 0;
 
 CREATE FUNCTION pg_temp.ago(minutes float8) RETURNS timestamptz LANGUAGE sql STABLE
     RETURN current_setting('load.now')::timestamptz - minutes * interval '1 minute';
--- A number in [0, 1) that depends on no plan.
-CREATE FUNCTION pg_temp.draw(a int8, b int8) RETURNS float8 LANGUAGE sql IMMUTABLE
-    RETURN (hashint8extended(a, b) & 1048575) / 1048576.0::float8;
 CREATE FUNCTION pg_temp.key(kind text, n int8) RETURNS uuid LANGUAGE sql IMMUTABLE
     RETURN md5(kind || n::text)::uuid;
 -- Prefect gives states, task runs and events keys that rise with time.

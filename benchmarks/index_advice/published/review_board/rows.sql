@@ -6,9 +6,6 @@ CREATE FUNCTION pg_temp.ago(days float8) RETURNS timestamptz LANGUAGE sql STABLE
     RETURN current_setting('load.now')::timestamptz - days * interval '1 day';
 CREATE FUNCTION pg_temp.word(n int) RETURNS text LANGUAGE sql IMMUTABLE
     RETURN translate(left(md5(n::text), 7), '0123456789', 'ghiklmnopr');
--- A number in [0, 1) that depends on no plan, for use in joins.
-CREATE FUNCTION pg_temp.draw(a int8, b int8) RETURNS float8 LANGUAGE sql IMMUTABLE
-    RETURN (hashint8extended(a, b) & 1048575) / 1048576.0::float8;
 CREATE FUNCTION pg_temp.words(key int, count int) RETURNS text LANGUAGE sql IMMUTABLE
     RETURN (SELECT string_agg(pg_temp.word((8000 * pg_temp.draw(key, -n) ^ 2)::int), ' ')
             FROM generate_series(1, count) n);
