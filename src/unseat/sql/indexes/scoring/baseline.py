@@ -128,7 +128,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     one_off = frozenset(sql for sql, count in plans_with.items() if 2 * count <= len(selects))
     constants = replace(_constants(query, values), one_off=one_off)
     reads = [*selects, *triggers.items()]
-    read = [table for plan in bare.values() for table in catalog.scanned(nodes(plan)).values()]
+    scanned = [table for plan in bare.values() for table in catalog.scanned(nodes(plan)).values()]
     whole = full_scans(list(plans.values()))
     every_scan = [scan for by_plan in by_table.values() for scans in by_plan for scan in scans]
     keys = sorted({key for scan in every_scan for key in scan.table.partition_keys})
@@ -138,7 +138,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         triggers=list(triggers.items()),
         cost=round(sum(w * cost_given_rows(plans[sql], query.rows) for sql, w in reads), 2),
         scans_cost=round(sum(weight * _scans_cost(plans[sql]) for sql, weight in reads), 2),
-        is_about_catalogs=bool(read) and not writes and all(table.is_catalog for table in read),
+        is_about_catalogs=bool(scanned) and not writes and all(t.is_catalog for t in scanned),
         sure_shares=[shares[sql] for sql, _ in reads],
         partition_keys=keys,
         looped_buffers=round(sum(w * looped_buffers(plans[sql], keys) for sql, w in reads), 2),

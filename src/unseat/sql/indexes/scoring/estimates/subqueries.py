@@ -21,7 +21,8 @@ _NOT_IN = re.compile(r"NOT \((?:hashed|ANY) ")
 
 def sure_shares(session: TargetSession, select: str, plan: Node) -> dict[str, float]:
     """By table under a LIMIT that has no estimate, the share of rows that need no subquery."""
-    if not (doubted := [limit for limit in limits_in(plan) if has_no_estimate(limit)]):
+    planned = limits_in(plan)
+    if not (doubted := [*filter(has_no_estimate, planned)]):
         return {}
     statement = parse_one(select)
     _fail_subqueries(statement)
@@ -33,7 +34,7 @@ def sure_shares(session: TargetSession, select: str, plan: Node) -> dict[str, fl
     for tables in map(_tables_under, doubted):
         before, after = (
             [limit for limit in limits if tables & _tables_under(limit)]
-            for limits in (limits_in(plan), sure)
+            for limits in (planned, sure)
         )
         share = _share_left(before, after)
         shares |= {table: min(share, shares.get(table, 1)) for table in tables}
