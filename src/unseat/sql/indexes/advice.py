@@ -88,7 +88,7 @@ class IndexAdvice:
         self.result, self.counts = result, series.counts
         self.explains, self.verified = found.explains, found.verified
         self.skipped, self.skipped_indexes = found.skipped, found.left_out()
-        self.planned = [query for query in workload if query.name in found.planned.baselines]
+        self.planned = found.planned_in(workload)
         skipped = sum(query.calls for query in workload if query.name in self.skipped)
         self.skipped_share = skipped / (skipped + sum(query.calls for query in self.planned))
         self.baseline_cost, self.cost = (self._total(costs) for costs in found.costs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.shortlist import Unmeasured, unmeasured
 from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, ENTRY_COST, note_passing
+from unseat.sql.workload.query import Query
 
 _SAVED_TOO_LITTLE = "once built, it went unused, or saved too little for its room and its writes"
 _REPAID_TOO_LITTLE = (
@@ -54,6 +55,9 @@ class Findings:
         for query, baseline in costs.baselines.items():
             for table in {write["table"] for write in baseline["writes"]}:
                 self.writers[table].append(query)
+
+    def planned_in(self, workload: Iterable[Query]) -> list[Query]:
+        return [query for query in workload if query.name in self.planned.baselines]
 
     def left_out(self) -> dict[str, str]:
         """Why some indexes are not advised, such as the simplest for a query that gets none."""

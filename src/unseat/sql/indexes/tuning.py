@@ -84,7 +84,6 @@ def tune_indexes(
         _warn(_build(Series(client, on_clone), study, [_NO_WORK], {"indexes": []}, original))
     found = rounds.search(limit, max_width, verifies) if sets is None else rounds.sweep(sets)
     if verifies and (rounds.shortlist or any(rounds.reserves.values())):
-        planned = [query for query in queries if query.name in found.planned.baselines]
         log.info("Measuring the workload with real indexes. It can take minutes, on one worker.")
         candidate = {
             "indexes": rounds.shortlist,
@@ -101,7 +100,7 @@ def tune_indexes(
             "hot_shares": {write["table"]: write["hot_share"] for write in writes},
             **original,
         }
-        study = beside(name, "verify")
+        study, planned = beside(name, "verify"), found.planned_in(queries)
         verified = _build(Series(client, on_clone), study, planned, candidate, more)
         rounds.learn(found, verified["sizes"])  # the clone may have made an index of its own
         found.verify(verified)

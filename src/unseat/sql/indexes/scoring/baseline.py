@@ -49,7 +49,9 @@ class Baseline(TypedDict, total=False):
     #: SELECT, with how often a mean call runs it.
     selects: list[tuple[str, float]]
     triggers: list[tuple[str, float]]
-    #: Only where it is measured: each of `selects` as a PreparedCall, if a driver prepares it.
+    #: Only where it is measured: the reads from which `selects` were chosen, and each as a
+    #: PreparedCall if a driver prepares it.
+    sampled: list[tuple[str, float]]
     prepared: dict[str, Any]
     cost: float
     #: The part of it that is for reading tables, each once.
@@ -104,8 +106,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
                 values = values_for(session, query, available)
                 calls, plans = _plannable_calls(session, tables, query, values)
         explains = len(plans)
-        counted = Counter(plannable(call, tables).sql for call in calls)
-        selects = representatives({sql: n / len(calls) for sql, n in counted.items()}, plans, count)
+        selects = representatives(_shares(calls, tables), plans, count)
         plans = {sql: plans[sql] for sql, _ in selects}
         writes = row_writes(session, catalog, query, calls)
         triggers: dict[str, float] = defaultdict(float)
@@ -157,9 +158,23 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     )
 
 
+def sampled_selects(
+    session: TargetSession, catalog: TableCatalog, query: Query
+) -> list[tuple[str, float]]:
+    """A described query's read with every set of values. It may roll the session back."""
+    tables = catalog.with_ctid(plannable(query.sql).visited)
+    values = values_for(session, query, len(query.samples) or _MADE_UP)
+    return list(_shares(_plannable_calls(session, tables, query, values)[0], tables).items())
+
+
 def full_scans(plans: Sequence[Node]) -> list[str]:
     scans = (node for plan in plans for node in nodes(plan) if node["Node Type"] == "Seq Scan")
     return sorted(scan["Relation Name"] for scan in scans)
+
+
+def _shares(calls: Sequence[str], tables: frozenset[str]) -> dict[str, float]:
+    counted = Counter(plannable(call, tables).sql for call in calls)
+    return {select: count / len(calls) for select, count in counted.items()}
 
 
 def _scans_cost(plan: Node) -> float:

@@ -12,18 +12,21 @@ from unseat.sql.target.plans import Node, nodes
 
 
 def representatives(
-    weights: Mapping[str, float], plans: Mapping[str, Node], count: int
+    weights: Mapping[str, float],
+    plans: Mapping[str, Node],
+    count: int,
+    buffers: Mapping[str, float] | None = None,
 ) -> list[tuple[str, float]]:
     """At most `count` of the SELECTs, with the same total weight.
 
-    They are sorted by size and cut into groups of equal mass, which is a third each of their
-    calls, their cost and their rows. So a heavy call is alone in its group.
+    They are sorted by size and cut into groups of equal mass, which is in equal parts their calls,
+    their cost, their rows and any `buffers` that they read. So a heavy call is alone in its group.
     """
     if len(weights) <= count:
         return list(weights.items())
     sizes = dict.fromkeys(weights, 1 / sum(weights.values()))
-    for measure in (_cost, _rows):
-        values = {sql: measure(plans[sql]) for sql in weights}
+    estimates = [{sql: measure(plans[sql]) for sql in weights} for measure in (_cost, _rows)]
+    for values in filter(None, (*estimates, buffers)):
         total = sum(weights[sql] * value for sql, value in values.items()) or 1
         sizes = {sql: size + values[sql] / total for sql, size in sizes.items()}
     whole = sum(weights[sql] * size for sql, size in sizes.items())

@@ -11,6 +11,7 @@ from unseat.sql.indexes.scoring.baseline import Baseline, Outcome, full_scans
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.measuring.built import BuiltIndexes
 from unseat.sql.indexes.scoring.measuring.generic_plans import PlannedCall, plan_calls
+from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.search.query_costs import Probe
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.write_costs import work_of
@@ -27,6 +28,9 @@ from unseat.sql.target.plans import (
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
 
+SETS_OF_VALUES = 16
+#: Calls that differ by no more buffers than this are alike.
+_ALIKE = 3
 #: For a statement that cannot be run: about what a buffer is in the planner's units.
 _COST_PER_BUFFER = 3
 #: A slow statement is run with fewer sets of values.
@@ -145,22 +149,42 @@ class Replay:
             raise Rejected(f"it is left out, as the clone cannot plan it: {baseline['skipped']}")
         if volatile := reach_of(self._session, [baseline["selects"][0][0]]).volatile:
             raise Rejected(f"it calls {', '.join(sorted(volatile))}, which may have effects")
-        kept: list[tuple[str, float]] = []
-        spent = 0.0
-        refusal = Rejected("it has no values")
-        for call in plan_calls(self._session, baseline["selects"], baseline["prepared"]):
-            if spent < _MILLISECONDS_PER_STATEMENT or len(kept) < 2:
-                try:
-                    spent += self._run(call)[1]
-                    kept.append((call.select, call.weight))
-                except Rejected as error:
-                    refusal = error
-        if not kept:
-            raise refusal
+        calls = self._runnable(baseline["selects"], baseline)
+        kept = self._by_real_buffers(calls, baseline) or [(c.select, c.weight) for c in calls]
         for call in plan_calls(self._session, baseline["triggers"], {}):
             self._run(call)
         total = sum(weight for _, weight in kept)
         return [(select, weight / total) for select, weight in kept] + baseline["triggers"]
+
+    def _runnable(self, selects: list[tuple[str, float]], baseline: Baseline) -> list[PlannedCall]:
+        kept: list[PlannedCall] = []
+        spent = 0.0
+        refusal = Rejected("it has no values")
+        for call in plan_calls(self._session, selects, baseline["prepared"]):
+            if spent < _MILLISECONDS_PER_STATEMENT or len(kept) < 2:
+                try:
+                    spent += self._run(call)[1]
+                    kept.append(call)
+                except Rejected as error:
+                    refusal = error
+        if not kept:
+            raise refusal
+        return kept
+
+    def _by_real_buffers(
+        self, chosen: Sequence[PlannedCall], baseline: Baseline
+    ) -> list[tuple[str, float]]:
+        """Calls chosen anew, if all samples run quickly. Estimates miss most heavy values."""
+        sampled = baseline["sampled"]
+        milliseconds = sum(call.weight * self._run(call)[1] for call in chosen)
+        if len(sampled) <= len(chosen) or len(sampled) * milliseconds > _MILLISECONDS_PER_STATEMENT:
+            return []
+        calls = self._runnable(sampled, baseline)
+        buffers = {call.select: self._run(call)[0] for call in calls}
+        if max(buffers.values()) - min(buffers.values()) <= _ALIKE:
+            return []
+        weights, plans = {c.select: c.weight for c in calls}, {c.select: c.plan for c in calls}
+        return representatives(weights, plans, SETS_OF_VALUES, buffers)
 
     def _run(self, call: PlannedCall) -> tuple[float, float]:
         """Buffers and milliseconds."""

@@ -14,12 +14,13 @@ from unseat.core.decorator import scorer
 from unseat.core.score import Score
 from unseat.errors import InputError
 from unseat.sql.indexes.definitions import index_set
-from unseat.sql.indexes.scoring.baseline import Baseline, describe
+from unseat.sql.indexes.scoring.baseline import Baseline, describe, sampled_selects
 from unseat.sql.indexes.scoring.facts import IndexFacts, look_up
 from unseat.sql.indexes.scoring.inventory import running_database
 from unseat.sql.indexes.scoring.measuring.clones import adopt_role, adopt_settings, require_an_owner
 from unseat.sql.indexes.scoring.measuring.generic_plans import prepared_calls
 from unseat.sql.indexes.scoring.measuring.measured_choice import MeasuredChoice
+from unseat.sql.indexes.scoring.measuring.replay import SETS_OF_VALUES
 from unseat.sql.indexes.scoring.measuring.trial_writes import WriteRefused
 from unseat.sql.indexes.scoring.measuring.written_rows import passing_shares
 from unseat.sql.indexes.search.write_costs import WriteCosts, note_passing
@@ -30,7 +31,6 @@ from unseat.sql.target.table_states import differences, hidden_by_policies
 from unseat.sql.workload.query import Query
 from unseat.sql.workload.values import values_for
 
-_SETS_OF_VALUES = 16
 _MOST_PARTIAL_FORMS = 24
 #: A partial form is built if it would have at most this share of its original's write cost.
 _LIGHTER = 0.85
@@ -50,7 +50,7 @@ def check_writable(problem: VerifyProblem) -> None:
 
 @scorer(
     name="postgres-verify",
-    version="9",
+    version="10",
     pack=VerifyProblem.packer(),
     fingerprint=check_writable,
     target=target_of,
@@ -109,7 +109,7 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
 def _with_values(session: TargetSession, query: Query) -> Query:
     """Row policies hide the statistics from which they are drawn."""
     with suppress(Rejected):
-        samples = query.samples or tuple(values_for(session, query, _SETS_OF_VALUES))
+        samples = query.samples or tuple(values_for(session, query, SETS_OF_VALUES))
         return replace(query, samples=samples)
     return query
 
@@ -122,7 +122,7 @@ def _baselines(
     facts: Mapping[str, IndexFacts],
 ) -> dict[str, Baseline]:
     [(cache_mode,)] = session.ask("SHOW plan_cache_mode")
-    baselines = {q.name: describe(session, catalog, q, _SETS_OF_VALUES) for q in queries}
+    baselines = {q.name: describe(session, catalog, q, SETS_OF_VALUES) for q in queries}
     if all("skipped" in baseline for baseline in baselines.values()):
         raise Rejected(next(f"{name}: {b['skipped']}" for name, b in baselines.items()))
     predicates = {(entry.table, entry.predicate) for entry in facts.values() if entry.predicate}
@@ -133,7 +133,8 @@ def _baselines(
         if "skipped" in baseline:  # it counts as no work, and is listed
             baseline.update({"tables": {}, "writes": []})
         else:
-            selects = [select for select, _ in baseline["selects"]]
+            baseline["sampled"] = sampled_selects(session, catalog, query)
+            selects = [select for select, _ in (*baseline["selects"], *baseline["sampled"])]
             baseline["prepared"] = prepared_calls(session, catalog, query, selects, cache_mode)
         for write in baseline["writes"]:
             write["hot_share"] = problem.hot_shares.get(write["table"], write["hot_share"])
