@@ -166,10 +166,10 @@ def test_an_index_is_not_advised_if_it_would_turn_scans_into_long_loops(client, 
     assert really_run(url, count, *advice.indexes)[1] < 2 * buffers
 
 
-@pytest.mark.parametrize("name", ["id", "org"])
-def test_a_loop_that_prunes_no_partition_is_charged_for_each(client, url, name):
+@pytest.mark.parametrize(("name", "more"), [("id", ""), ("org", ""), ("n", "AND org - 999 < n")])
+def test_a_loop_that_prunes_no_partition_is_charged_for_each(client, url, name, more):
     sql = f"SELECT created FROM people p({name}) JOIN parts d ON d.id = p.{name} * 7"
-    sql += f" WHERE p.{name} < 150"
+    sql += f" WHERE p.{name} < 150 {more}"
     buffers = really_run(url, sql)[1]
     assert tune_indexes(client, Query("q", sql)).indexes
     advice = tune_indexes(client, Query("q", sql, buffers=buffers))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from pglast import ast
+from pglast import ast, enums
 
 from unseat.sql.indexes.scoring.estimates.early_stops import reached_under
 from unseat.sql.target.conditions import FIELDS, aliases, column_names, conjuncts, find_all
@@ -45,14 +45,15 @@ def looped_buffers(node: Node, keys: Collection[str], runs: float = 1, share: fl
 
 
 def _prunes(append: Node, keys: Collection[str]) -> bool:
-    """Whether each run reads one partition, as it compares a key with a column of the outer row."""
+    """Whether each run reads one partition, as a key must equal a column of the outer row."""
     scan = next((node for node in nodes(append) if "Relation Name" in node), {})
     own = {"", scan.get("Alias")}
     tests = (term for field in FIELDS if keys and field in scan for term in conjuncts(scan[field]))
     return any(
         aliases(column) <= own and {*keys} & {*column_names(column)}
         for test in tests
-        if aliases(test) - own
+        if isinstance(test, ast.A_Expr) and test.kind == enums.A_Expr_Kind.AEXPR_OP
+        if test.name and test.name[-1].sval == "=" and aliases(test) - own
         for column in find_all(test, ast.ColumnRef)
     )
 

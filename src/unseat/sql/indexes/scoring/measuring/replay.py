@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -149,18 +150,18 @@ class Replay:
             raise Rejected(f"it is left out, as the clone cannot plan it: {baseline['skipped']}")
         if volatile := reach_of(self._session, [baseline["selects"][0][0]]).volatile:
             raise Rejected(f"it calls {', '.join(sorted(volatile))}, which may have effects")
-        calls = self._runnable(baseline["selects"], baseline)
+        calls = self._runnable(baseline)
         kept = self._by_real_buffers(calls, baseline) or [(c.select, c.weight) for c in calls]
         for call in plan_calls(self._session, baseline["triggers"], {}):
             self._run(call)
         total = sum(weight for _, weight in kept)
         return [(select, weight / total) for select, weight in kept] + baseline["triggers"]
 
-    def _runnable(self, selects: list[tuple[str, float]], baseline: Baseline) -> list[PlannedCall]:
+    def _runnable(self, baseline: Baseline) -> list[PlannedCall]:
         kept: list[PlannedCall] = []
         spent = 0.0
         refusal = Rejected("it has no values")
-        for call in plan_calls(self._session, selects, baseline["prepared"]):
+        for call in plan_calls(self._session, baseline["selects"], baseline["prepared"]):
             if spent < _MILLISECONDS_PER_STATEMENT or len(kept) < 2:
                 try:
                     spent += self._run(call)[1]
@@ -174,16 +175,26 @@ class Replay:
     def _by_real_buffers(
         self, chosen: Sequence[PlannedCall], baseline: Baseline
     ) -> list[tuple[str, float]]:
-        """Calls chosen anew, if all samples run quickly. Estimates miss most heavy values."""
+        """Calls chosen anew, if all can be run in good time. Estimates miss most heavy values."""
         sampled = baseline["sampled"]
-        milliseconds = sum(call.weight * self._run(call)[1] for call in chosen)
-        if len(sampled) <= len(chosen) or len(sampled) * milliseconds > _MILLISECONDS_PER_STATEMENT:
+        usual = statistics.median(self._run(call)[1] for call in chosen)
+        if len(sampled) <= len(chosen) or len(sampled) * usual > _MILLISECONDS_PER_STATEMENT:
             return []
-        calls = self._runnable(sampled, baseline)
-        buffers = {call.select: self._run(call)[0] for call in calls}
-        if max(buffers.values()) - min(buffers.values()) <= _ALIKE:
+        buffers, weights, plans, times = {}, {}, {}, []
+        for call in plan_calls(self._session, sampled, baseline["prepared"]):
+            try:
+                buffers[call.select], milliseconds = self._run(call)
+            except Rejected:
+                continue
+            except OutOfTime:
+                return []
+            weights[call.select], plans[call.select] = call.weight, call.plan
+            times.append(milliseconds)
+            # The slowest is not counted, as it is the one to find.
+            if sum(times) - max(times) > _MILLISECONDS_PER_STATEMENT:
+                return []
+        if not buffers or max(buffers.values()) - min(buffers.values()) <= _ALIKE:
             return []
-        weights, plans = {c.select: c.weight for c in calls}, {c.select: c.plan for c in calls}
         return representatives(weights, plans, SETS_OF_VALUES, buffers)
 
     def _run(self, call: PlannedCall) -> tuple[float, float]:
@@ -209,9 +220,11 @@ class Replay:
         with runnable as statement, self._session.within(limit / 1000):
             run = execute(self._session, statement)
             times = [run.milliseconds - run.planning]
-            # The first run may have had to read from disk, or to wait for the processor.
+            # The first run may have had to read from disk, or to wait for the processor. With new
+            # values it may also have read catalogs, as to compile a function.
+            is_new = call.select not in self._first
             for slowest in _REPEATED_UNDER_MILLISECONDS:
-                if 1 < min(times) < slowest:
+                if min(times) < slowest and (min(times) > 1 or (is_new and len(times) == 1)):
                     run = execute(self._session, statement)
                     times.append(run.milliseconds - run.planning)
         return run.buffers + self._hidden_fetches(run.plan) + _unsorted_rows(run.plan), min(times)

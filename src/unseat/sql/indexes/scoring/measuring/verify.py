@@ -128,7 +128,7 @@ def _baselines(
     predicates = {(entry.table, entry.predicate) for entry in facts.values() if entry.predicate}
     writes = (write for baseline in baselines.values() for write in baseline.get("writes", ()))
     updated = {(write["table"], name) for write in writes for name in write["columns"]}
-    for query in problem.workload:
+    for query in queries:
         baseline = baselines[query.name]
         if "skipped" in baseline:  # it counts as no work, and is listed
             baseline.update({"tables": {}, "writes": []})
