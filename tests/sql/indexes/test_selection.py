@@ -43,6 +43,20 @@ def test_the_chosen_set_is_the_best_that_fits(queries, pages, budget):
     assert cost(options, chosen) == min(cost(options, other) for other in fitting)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_one_huge_saving_does_not_blur_the_choice_of_the_rest(seed):
+    chance, names = random.Random(seed), "abcdefghijklmnopqrst"
+    options = {
+        str(n): {frozenset(): 1000}
+        | {frozenset(chance.sample(names, 2)): chance.uniform(0, 1000) for _ in range(5)}
+        for n in range(10)
+    }
+    sizes = {name: chance.randint(1, 20) * PAGE for name in names} | {"z": 0}
+    huge = options | {"huge": {frozenset(): 1e7, frozenset("z"): 0}}
+    alone, beside = (select(o, sizes, 60 * PAGE, dict.fromkeys(sizes, 1)) for o in (options, huge))
+    assert cost(huge, beside) == pytest.approx(cost(options, alone), rel=0.005)
+
+
 def test_two_indexes_that_help_only_together_are_found_and_can_be_banned():
     options = {"q": {frozenset(): 100, frozenset("ab"): 1, frozenset("c"): 90}}
     sizes, prices = dict.fromkeys("abc", PAGE), dict.fromkeys("abc", 0.1)
