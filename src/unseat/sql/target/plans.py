@@ -90,9 +90,10 @@ def marked(sql: str) -> str:
     show that statement under our text.
     """
     try:
-        select = parse_one(sql)
+        statement = parse_one(sql)
     except Rejected:
         return sql
+    select = statement.query if isinstance(statement, ast.DeclareCursorStmt) else statement
     if not isinstance(select, ast.SelectStmt) or select.lockingClause:
         return sql
     if select.limitOffset is None:
@@ -101,7 +102,7 @@ def marked(sql: str) -> str:
     zero = parse_one("SELECT OFFSET 0 + 0").limitOffset
     plus = (ast.String("+"),)
     select.limitOffset = ast.A_Expr(enums.A_Expr_Kind.AEXPR_OP, plus, select.limitOffset, zero)
-    return RawStream()(select)
+    return RawStream()(statement)
 
 
 def nodes(plan: Node) -> Iterator[Node]:

@@ -30,6 +30,12 @@ class Plannable:
     numbers: tuple[int, ...] = ()
     #: The tables and views whose rows the statement visits, even where an index covers it.
     visited: frozenset[str] = frozenset()
+    is_cursor: bool = False
+
+    @property
+    def as_planned(self) -> str:
+        """A cursor gets another plan than its SELECT: one that starts fast, and is not parallel."""
+        return f"DECLARE c CURSOR FOR {self.sql}" if self.is_cursor else self.sql
 
     @property
     def writes(self) -> tuple[str, ...]:
@@ -57,7 +63,8 @@ def plannable(sql: str, tables: frozenset[str] = frozenset()) -> Plannable:
     for parameter in find_all(select, ast.ParamRef):
         parameter.number = numbers.setdefault(parameter.number, len(numbers) + 1)
     changes, visited = tuple(reader.writes), frozenset(reader.visits.wanted)
-    return Plannable(RawStream()(select), changes, tuple(numbers), visited)
+    is_cursor = isinstance(whole, ast.DeclareCursorStmt)
+    return Plannable(RawStream()(select), changes, tuple(numbers), visited, is_cursor)
 
 
 def unwrapped(statement: Any) -> Any:

@@ -18,6 +18,7 @@ from unseat.errors import InputError
 from unseat.inputs.kinds import PARQUET, refuse_unread_kind, suffix
 from unseat.sql.target.connections import connect
 from unseat.sql.target.session import TAG, Rejected
+from unseat.sql.workload.cursors import with_cursors_merged
 from unseat.sql.workload.logs import is_log, read_log
 from unseat.sql.workload.pg_stat_statements import is_export, read_export, read_statistics
 from unseat.sql.workload.plannable import executed_with, prepared_body
@@ -84,7 +85,7 @@ class _Sources:
         if isinstance(source, Query):
             return [source]
         if isinstance(source, str) and source.startswith(_URL_SCHEMES):
-            return read_statistics(source)
+            return with_cursors_merged(read_statistics(source))
         path = problem_path(os.fspath(source))
         if path.is_dir():
             named = {file.relative_to(path).as_posix(): file for file in sql_files(path)}
@@ -93,7 +94,7 @@ class _Sources:
         if is_log(path):
             return CallLog(self.calls(path)).queries()
         if is_export(path):
-            return _if_sql(read_export(path, lambda: self._database), path)
+            return with_cursors_merged(_if_sql(read_export(path, lambda: self._database), path))
         return _if_sql(_read_file(path, path.name), path)
 
     def calls(self, source: File) -> Iterator[Call]:

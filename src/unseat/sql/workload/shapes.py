@@ -59,6 +59,8 @@ def shape_of(sql: str) -> Shape:
     for token in tokens(sql):
         text = sql[token.start : token.end + 1]
         word = text if text.startswith('"') else text.lower()
+        if words == ["declare"]:  # a driver names each cursor anew
+            word = "c"
         is_test = words[-1:] == ["is"] or words[-2:] == ["is", "not"]
         is_field = words[-2:] == ["extract", "("]
         if token.name in _VALUES or (word in _WORD_VALUES and not is_test) or is_field:

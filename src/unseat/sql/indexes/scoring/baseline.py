@@ -46,7 +46,7 @@ class Baseline(TypedDict, total=False):
 
     skipped: str
     #: Its reads with each set of values, and those of its foreign keys' triggers. Each is a
-    #: SELECT, with how often a mean call runs it.
+    #: SELECT or its cursor, with how often a mean call runs it.
     selects: list[tuple[str, float]]
     triggers: list[tuple[str, float]]
     #: Only where it is measured: the reads from which `selects` were chosen, and each as a
@@ -173,7 +173,7 @@ def full_scans(plans: Sequence[Node]) -> list[str]:
 
 
 def _shares(calls: Sequence[str], tables: frozenset[str]) -> dict[str, float]:
-    counted = Counter(plannable(call, tables).sql for call in calls)
+    counted = Counter(plannable(call, tables).as_planned for call in calls)
     return {select: count / len(calls) for select, count in counted.items()}
 
 
@@ -190,7 +190,7 @@ def _plannable_calls(
     refusal = None
     for one in values:
         try:
-            select = plannable(sql := bind(query.sql, one), tables).sql
+            select = plannable(sql := bind(query.sql, one), tables).as_planned
             if select not in plans:
                 plans[select] = explain(session, select)
             calls.append(sql)

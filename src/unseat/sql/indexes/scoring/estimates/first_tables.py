@@ -16,6 +16,7 @@ from pglast import ast, enums
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.conditions import find_all
 from unseat.sql.target.plans import Node, nodes
+from unseat.sql.workload.plannable import unwrapped
 from unseat.sql.workload.statements import parse_one, qualified
 
 
@@ -25,7 +26,7 @@ def later_tables(sql: str, plan: Node, catalog: TableCatalog) -> set[str]:
     first: Counter[str] = Counter()
     later = set()
     has_view = False
-    for name, is_first in _relations(parse_one(sql)):
+    for name, is_first in _relations(unwrapped(parse_one(sql))):
         if (table := catalog.find(name)) is None:  # a CTE
             continue
         if table.kind == "v":
