@@ -44,7 +44,8 @@ def test_the_chosen_set_is_the_best_that_fits(queries, pages, budget):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_one_huge_saving_does_not_blur_the_choice_of_the_rest(seed):
+@pytest.mark.parametrize("left", [0, 1e7])
+def test_one_huge_query_does_not_blur_the_choice_of_the_rest(seed, left):
     chance, names = random.Random(seed), "abcdefghijklmnopqrst"
     options = {
         str(n): {frozenset(): 1000}
@@ -52,9 +53,9 @@ def test_one_huge_saving_does_not_blur_the_choice_of_the_rest(seed):
         for n in range(10)
     }
     sizes = {name: chance.randint(1, 20) * PAGE for name in names} | {"z": 0}
-    huge = options | {"huge": {frozenset(): 1e7, frozenset("z"): 0}}
+    huge = options | {"huge": {frozenset(): 1e7, frozenset("z"): left}}
     alone, beside = (select(o, sizes, 60 * PAGE, dict.fromkeys(sizes, 1)) for o in (options, huge))
-    assert cost(huge, beside) == pytest.approx(cost(options, alone), rel=0.005)
+    assert cost(huge, beside) - left == pytest.approx(cost(options, alone), rel=0.005)
 
 
 def test_two_indexes_that_help_only_together_are_found_and_can_be_banned():

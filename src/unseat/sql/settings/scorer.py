@@ -44,7 +44,7 @@ def pin(problem: WorkloadProblem) -> dict[str, Any]:
 
 @scorer(
     name="postgres-settings",
-    version="4",
+    version="5",
     deterministic=False,
     pack=WorkloadProblem.packer(),
     fingerprint=pin,
@@ -71,7 +71,7 @@ def settings(candidate: Any, problem: WorkloadProblem) -> Score:
 
 
 def _calls(query: Query, values: Iterable[Sequence[str]]) -> list[str]:
-    return [plannable(bind(query.sql, one)).sql for one in values]
+    return [plannable(bind(query.sql, one)).as_planned for one in values]
 
 
 def _apply(session: TargetSession, candidate: Any) -> None:

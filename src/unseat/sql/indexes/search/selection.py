@@ -63,8 +63,9 @@ def select(
     scale = 1000 / max(saving for _, _, saving in savings)
     for objective in [prices[name] for name in names] + [-saving for _, _, saving in savings]:
         solver.addCol(objective * scale, 0, 1, 0, [], [])
-    # The solver's gap is then a share of what remains, which can be a fiftieth of what is saved.
-    solver.changeObjectiveOffset(scale * sum(known[frozenset()] for known in options.values()))
+    # The solver's gap is then a share of what is left to save, which may be little of the saving.
+    most = sum(known[frozenset()] - min(known.values()) for known in options.values())
+    solver.changeObjectiveOffset(scale * most)
     # Once the indexes are whole numbers, each query's best option is one too.
     for number in column.values():
         solver.changeColIntegrality(number, highspy.HighsVarType.kInteger)
