@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
+from unseat.sql.indexes.scoring.constants import constants_of
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
 from unseat.sql.indexes.scoring.estimates.subqueries import sure_shares
-from unseat.sql.indexes.scoring.patterns import Constants, usage_of
+from unseat.sql.indexes.scoring.patterns import usage_of
 from unseat.sql.indexes.scoring.strata import representatives
 from unseat.sql.indexes.scoring.usage import Scan, scans_in
 from unseat.sql.indexes.scoring.writes import row_writes, trigger_reads
@@ -31,14 +31,11 @@ from unseat.sql.workload.query import Query, Values
 from unseat.sql.workload.shapes import bind
 from unseat.sql.workload.values import values_for
 
-#: With this many samples, a value that is the same in all is taken to be fixed.
-_ENOUGH_SAMPLES = 5
 #: A plan that finds one row by its key costs less than this, and a few calls stand for all.
 _LOOK_UP_COST = 10
 _FOR_A_LOOK_UP = 3
 #: Sets of values to choose from where there are no samples. A few would miss the largest customer.
 _MADE_UP = 24
-_BOOLEANS = {"t": "true", "f": "false"}
 
 
 class Baseline(TypedDict, total=False):
@@ -120,14 +117,13 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
     except Rejected as error:
         return Baseline(skipped=str(error))
     by_table: dict[str, list[list[Scan]]] = defaultdict(list)
-    plans_with: Counter[str] = Counter()
-    for plan in bare.values():
+    expressions = {}
+    for sql, plan in bare.items():
         scans = scans_in(plan, catalog)
-        plans_with.update({expression for scan in scans for expression in scan.expressions})
+        expressions[sql] = {expression for scan in scans for expression in scan.expressions}
         for root in dict.fromkeys(scan.table.root for scan in scans):
             by_table[root].append([scan for scan in scans if scan.table.root == root])
-    one_off = frozenset(sql for sql, count in plans_with.items() if 2 * count <= len(selects))
-    constants = replace(_constants(query, values), one_off=one_off)
+    constants = constants_of(query, values, [expressions[sql] for sql, _ in selects])
     reads = [*selects, *triggers.items()]
     scanned = [table for plan in bare.values() for table in catalog.scanned(nodes(plan)).values()]
     whole = full_scans(list(plans.values()))
@@ -199,20 +195,3 @@ def _plannable_calls(
     if refusal and not calls:
         raise Rejected(f"{refusal}{' (give its real values with --samples)' * bool(values[0])}")
     return calls, plans
-
-
-def _constants(query: Query, values: Sequence[Values]) -> Constants:
-    by_parameter = [set(map(_text, one)) for one in zip(*(query.samples or values), strict=False)]
-    varying = frozenset(text for texts in by_parameter if len(texts) > 1 for text in texts)
-    if query.samples:
-        # `rank = 1` is fixed even if an id in the same statement is sometimes 1.
-        varying -= {text for texts in by_parameter if len(texts) == 1 for text in texts}
-        return Constants(varying, are_fixed=len(query.samples) >= _ENOUGH_SAMPLES)
-    guessed = frozenset(text for texts in by_parameter for text in texts)
-    return Constants(varying, guessed, are_fixed=bool(by_parameter))
-
-
-def _text(literal: str) -> str:
-    is_quoted = literal.startswith("'")
-    text = literal[1 : literal.rindex("'")].replace("''", "'") if is_quoted else literal.lower()
-    return _BOOLEANS.get(text, text).removeprefix("pg_catalog.")

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import dropwhile, permutations
 
+from unseat.sql.indexes.scoring.constants import Constants
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
 from unseat.sql.indexes.scoring.hazards.entries import held_whole
 from unseat.sql.indexes.scoring.hazards.errors import fallible
@@ -33,19 +33,6 @@ _SKEWED = 0.8
 _BRIN_PAGES = 1000
 _OPTIONS = re.compile(r"( text_pattern_ops)?( DESC)?( NULLS (FIRST|LAST))?$")
 _TAKES_A_MEMBER = re.compile(r"->|#>|\b(?:cardinality|\w+_extract_\w+)\(")
-
-
-@dataclass(frozen=True)
-class Constants:
-    """What is known of the constants in a query's plans."""
-
-    #: Those that differ between its calls, and those that were made up for a `$n`.
-    varying: frozenset[str] = frozenset()
-    guessed: frozenset[str] = frozenset()
-    #: Whether the rest are known to be the same in every call, and not just an example.
-    are_fixed: bool = False
-    #: The expressions that hold a value of one call, such as a search's rank for one word.
-    one_off: frozenset[str] = frozenset()
 
 
 def usage_of(
