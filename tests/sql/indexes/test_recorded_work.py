@@ -42,6 +42,20 @@ def test_a_query_that_reads_more_than_its_cost_shows_repays_more_writes(
     assert ("mails (sent)" in shapes(advice), warned) == (is_advised, ["mails"] * is_advised)
 
 
+@pytest.mark.parametrize(
+    ("statement", "entries"),
+    [
+        ("WITH next AS ({next}) INSERT INTO mails TABLE next", 100),
+        ("WITH new AS (INSERT INTO mails {next} RETURNING id) SELECT count(*) FROM new", 2000),
+    ],
+    ids=["its own write", "a write in its WITH"],
+)
+def test_recorded_rows_count_a_write_unless_it_is_inside_a_with(client, statement, entries):
+    write = Query("write", statement.format(next="SELECT * FROM users LIMIT $1"), 100, rows=1)
+    [index] = tune_indexes(client, [Query("q", BY_SENT, 1000), write]).details
+    assert index.index_writes == entries
+
+
 def test_records_alone_do_not_carry_a_set_as_they_may_be_out_of_date(client):
     assert tune_indexes(client, [Query("q", BY_SENT, 1, buffers=1300), INSERT]).indexes == []
 

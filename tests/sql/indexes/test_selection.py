@@ -101,12 +101,25 @@ def test_an_index_never_makes_writes_cheaper_and_costs_each_insert_an_entry(writ
 @pytest.mark.parametrize("seed", range(20))
 def test_a_few_calls_stand_for_a_skewed_many(seed):
     chance = random.Random(seed)
-    rows = {f"call {n}": chance.paretovariate(0.8) for n in range(100)}
+    rows = {f"SELECT {n}": chance.paretovariate(0.8) for n in range(100)}
     plans = {sql: {"Total Cost": 500, "Plan Rows": count} for sql, count in rows.items()}
     few = representatives(dict.fromkeys(rows, 0.01), plans, 16)
     assert len(few) <= 16 and sum(weight for _, weight in few) == pytest.approx(1)
     mean = sum(weight * rows[sql] for sql, weight in few)
     assert mean == pytest.approx(statistics.fmean(rows.values()), rel=0.15)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_each_form_of_a_statement_keeps_its_share(seed):
+    chance = random.Random(seed)
+    names = {n: min(7, int(chance.expovariate(0.6))) for n in range(100)}
+    calls = {f"SELECT WHERE doc ->> '{name}' = '{n}'": name for n, name in names.items()}
+    plans = {sql: {"Total Cost": chance.random(), "Plan Rows": 1} for sql in calls}
+    few = representatives(dict.fromkeys(calls, 1), plans, 6)
+    assert len(few) < 6 + len({*names.values()})
+    assert sorted(calls[sql] for sql, weight in few for _ in range(weight)) == sorted(
+        calls.values()
+    )
 
 
 def test_a_useful_index_is_found_behind_redundant_ones_that_the_planner_prefers():

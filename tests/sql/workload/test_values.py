@@ -61,6 +61,8 @@ SHAPES = [
     " FROM visits WHERE price BETWEEN 3 - 1 AND 3 + 1 AND id <= 1 + 10",
     "SELECT max(CASE WHEN c = 1 THEN 1 END) + 1, round(avg(a), 2), -1 FROM t OFFSET 0",
     "SELECT * FROM t WHERE a IN (SELECT unnest(ARRAY[1, 2])) AND b = ANY(ARRAY[3, 4])",
+    "SELECT * FROM t WHERE a IN (SELECT unnest('{1,2}'::int[]))",
+    "SELECT * FROM visits WHERE ts > (SELECT max(ts) FROM visits) - make_interval(days => 3)",
     "SELECT * FROM t, unnest(ARRAY[1, 2]) AS u(x), generate_series(3, 4) WHERE a = x",
     "SELECT * FROM t WHERE a = 1 ORDER BY id FETCH FIRST 10 ROWS ONLY",
     "SELECT * FROM t WHERE a = 1 ORDER BY b OFFSET 2 ROWS FETCH NEXT 3 ROWS WITH TIES",
@@ -204,6 +206,12 @@ def test_an_existing_index_shows_which_constant_was_replaced(app):
         assert all("'pending'" in select for select in bound(session, queue))
         by_key = Query("q", "SELECT * FROM t WHERE doc ->> $1 = $2")
         assert all("'other'" in select for select in bound(session, by_key))
+
+
+def test_an_array_that_is_unnested_gets_values_of_the_column(session):
+    query = Query("q", "SELECT * FROM visits WHERE token IN (SELECT unnest($1::uuid[]))")
+    [select] = bound(session, query, 1)
+    assert len(session.run(select)) == 10
 
 
 def test_a_long_list_costs_what_it_really_does(url, session):

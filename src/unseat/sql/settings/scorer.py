@@ -44,7 +44,7 @@ def pin(problem: WorkloadProblem) -> dict[str, Any]:
 
 @scorer(
     name="postgres-settings",
-    version="5",
+    version="6",
     deterministic=False,
     pack=WorkloadProblem.packer(),
     fingerprint=pin,

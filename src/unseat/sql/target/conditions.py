@@ -82,6 +82,18 @@ def constant_text(node: Any) -> str | None:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def constants_in(node: Any) -> list[str]:
+    """An array's elements stand for it, as a plan makes one of `ARRAY['a', 'b']` or a VARIADIC."""
+    texts = (constant_text(constant) or "" for constant in find_all(node, ast.A_Const))
+    return [element for text in texts for element in elements(text)]
+
+
+def elements(text: str) -> list[str]:
+    """Of an array as the server writes it. Any other text is its own only element."""
+    is_array = text.startswith("{") and text.endswith("}")
+    return [part.strip('"') for part in text.strip("{}").split(",")] if is_array else [text]
+
+
 def match(pattern: Any, other: Any) -> dict[int, Any] | None:
     """What `other` has in the place of each `$n`, if it is otherwise the same expression."""
     pattern, other = without_casts(pattern), without_casts(other)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from unseat.sql.workload.statements import parameter_count
 KEPT = 100
 #: Of calls longer than this, such as those that store a file, only the first is.
 _LONGEST = 20_000
+_DISTINCT = re.compile(r"distinct\s+from", re.IGNORECASE)
 
 
 class Call(NamedTuple):
@@ -125,6 +127,12 @@ def _start(sql: str, slot: Slot) -> int:
     return sql.rindex("-", 0, slot.start) if slot.has_minus else slot.start
 
 
+def _bound(call: Call, number: int) -> str:
+    """The parser makes IS NULL of `IS NOT DISTINCT FROM NULL`, but not if the NULL is bound."""
+    literal = call.parameters[number]
+    return "NULL::unknown" if literal == "NULL" and _DISTINCT.search(call.sql) else literal
+
+
 def _values(sql: str, shape: Shape, call: Call) -> Values | None:
     """What the call has where the statement has `$n`, unless it differs elsewhere too."""
     values = ["NULL"] * parameter_count(sql)
@@ -132,7 +140,7 @@ def _values(sql: str, shape: Shape, call: Call) -> Values | None:
     for wanted, given in zip(shape.groups, shape_of(call.sql).groups, strict=True):
         if any(slot.number and slot.number not in call.parameters for slot in given):
             return None
-        literals = [call.parameters[s.number] if s.number else s.text for s in given]
+        literals = [_bound(call, s.number) if s.number else s.text for s in given]
         for at, slot in enumerate(wanted):
             signed = (
                 [

@@ -123,7 +123,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         expressions[sql] = {expression for scan in scans for expression in scan.expressions}
         for root in dict.fromkeys(scan.table.root for scan in scans):
             by_table[root].append([scan for scan in scans if scan.table.root == root])
-    constants = constants_of(query, values, [expressions[sql] for sql, _ in selects])
+    constants = constants_of(query, values, {sql: expressions[sql] for sql, _ in selects})
     reads = [*selects, *triggers.items()]
     scanned = [table for plan in bare.values() for table in catalog.scanned(nodes(plan)).values()]
     whole = full_scans(list(plans.values()))

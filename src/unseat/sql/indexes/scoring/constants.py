@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from unseat.sql.indexes.scoring.filters import Key
+from unseat.sql.indexes.scoring.forms import members_in
+from unseat.sql.indexes.scoring.strata import MOST_FORMS
+from unseat.sql.target.conditions import constants_in, elements
 from unseat.sql.workload.query import Query, Values
+from unseat.sql.workload.statements import parse_one
 
 #: With this many samples, a value that is the same in all is taken to be fixed.
 _ENOUGH_SAMPLES = 5
-#: A `$n` with so few values, which come back that often, can stand for the names of JSON members.
-_MOST_MEMBERS = 8
+#: A `$n` whose values come back that often can stand for the names of JSON members.
 _SAMPLES_PER_MEMBER = 3
-_MEMBER = re.compile(r"(->>?|#>>?) CAST\(('(?:[^']|'')*')")
 _BOOLEANS = {"t": "true", "f": "false"}
 
 
@@ -29,29 +31,34 @@ class Constants:
     one_off: frozenset[str]
 
 
-def constants_of(query: Query, values: Sequence[Values], by_plan: Sequence[set[str]]) -> Constants:
-    """`by_plan` has the expressions in the plan of each of some calls."""
+def constants_of(
+    query: Query, values: Sequence[Values], by_call: Mapping[str, set[Key]]
+) -> Constants:
+    """`by_call` has the SELECTs of some calls, each with the expressions in its plan."""
     by_parameter = [set(map(_text, one)) for one in zip(*(query.samples or values), strict=False)]
     varying = frozenset(text for texts in by_parameter if len(texts) > 1 for text in texts)
-    most = min(_MOST_MEMBERS, len(query.samples) / _SAMPLES_PER_MEMBER)
-    one_off = _one_off(by_plan, {t for texts in by_parameter if len(texts) <= most for t in texts})
+    most = min(MOST_FORMS, len(query.samples) / _SAMPLES_PER_MEMBER)
+    few = (text for texts in by_parameter if len(texts) <= most for text in texts)
+    one_off = _one_off(by_call, {name for text in few for name in elements(text)})
     if query.samples:
         # `rank = 1` is fixed even if an id in the same statement is sometimes 1.
         varying -= {text for texts in by_parameter if len(texts) == 1 for text in texts}
         return Constants(varying, frozenset(), len(query.samples) >= _ENOUGH_SAMPLES, one_off)
     guessed = frozenset(text for texts in by_parameter for text in texts)
+    lists = {literal for one in values for literal in one if "," in literal or "[" in literal}
+    guessed |= {text for one in lists for text in constants_in(parse_one(f"SELECT {one}"))}
     return Constants(varying, guessed, bool(by_parameter), one_off)
 
 
-def _one_off(by_plan: Sequence[set[str]], members: Collection[str]) -> frozenset[str]:
-    """pg_stat_statements makes one statement of the searches by several `members` of a document."""
-
-    def form(expression: str) -> str:
-        return _MEMBER.sub(lambda m: m[1] if _text(m[2]) in members else m[0], expression)
-
-    plans_with = Counter(one for expressions in by_plan for one in {*map(form, expressions)})
-    every = (expression for expressions in by_plan for expression in expressions)
-    return frozenset(sql for sql in every if 2 * plans_with[form(sql)] <= len(by_plan))
+def _one_off(by_call: Mapping[str, set[Key]], few: set[str]) -> frozenset[str]:
+    """Not those whose constants are in every call, or are the names of a `few` members."""
+    plans_with = Counter(key for keys in by_call.values() for key in keys)
+    if not (rare := [key for key, count in plans_with.items() if 2 * count <= len(by_call)]):
+        return frozenset()
+    trees = [*map(parse_one, by_call)]
+    lasting = set.intersection(*({*constants_in(tree)} for tree in trees))
+    lasting |= few & {name for tree in trees for name in members_in(tree)}
+    return frozenset(key.sql for key in rare if not lasting.issuperset(key.constants))
 
 
 def _text(literal: str) -> str:

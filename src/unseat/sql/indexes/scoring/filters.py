@@ -14,6 +14,8 @@ from unseat.sql.target.conditions import (
     aliases,
     column_names,
     constant_text,
+    constants_in,
+    elements,
     find_all,
     terms,
 )
@@ -101,6 +103,9 @@ class ScanFilter:
                 continue
             if isinstance(subject, ast.RowExpr) and subject.args:
                 subject = subject.args[0]
+            if isinstance(value, ast.CollateClause):  # only an index in that collation will do
+                bare = _without_relabelling(subject, self.base_types)
+                subject, value = ast.CollateClause(bare, value.collname), value.arg
             if (key := key_of_node(subject, self.base_types)) is None:
                 continue
             text = constant_text(value)
@@ -116,7 +121,7 @@ class ScanFilter:
                 self.searched.append((key, "trigram" if operator in _TRIGRAMS else operator))
             is_plain = not key.is_expression or self._follows_a_column(subject)
             if operator in ("=", "<>", *_RANGES) and text is not None and is_plain:
-                values = [v.strip('"') for v in text.strip("{}").split(",")] if is_list else [text]
+                values = elements(text) if is_list else [text]
                 is_equality = operator == "=" and not is_list
                 predicate = IndexPredicate(unqualified(term), key, tuple(values), is_equality)
                 self.predicates.append(predicate)
@@ -138,11 +143,15 @@ def key_of_node(node: Any, base_types: Mapping[str, str]) -> Key | None:
     columns = tuple(column_names(node))
     if not columns or any(find_all(node, ast.ParamRef)):
         return None
-    is_relabelled = _is_relabelled(node, base_types.get(columns[0], ""))
-    if isinstance(node.arg if is_relabelled else node, ast.ColumnRef):
+    if isinstance(_without_relabelling(node, base_types), ast.ColumnRef):
         return Key(qualified(columns[0]), columns)
-    constants = (constant_text(constant) or "" for constant in find_all(node, ast.A_Const))
-    return Key(f"({unqualified(node)})", columns, tuple(constants), is_expression=True)
+    return Key(f"({unqualified(node)})", columns, tuple(constants_in(node)), is_expression=True)
+
+
+def _without_relabelling(node: Any, base_types: Mapping[str, str]) -> Any:
+    is_cast = isinstance(node, ast.TypeCast) and isinstance(node.arg, ast.ColumnRef)
+    kinds = [base_types.get(name, "") for name in column_names(node)] if is_cast else []
+    return node.arg if kinds and _is_relabelled(node, kinds[0]) else node
 
 
 def _is_relabelled(node: Any, base_type: str) -> bool:

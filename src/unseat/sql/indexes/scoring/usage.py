@@ -42,13 +42,13 @@ class Scan:
     returns_all: bool = False
 
     @property
-    def expressions(self) -> set[str]:
+    def expressions(self) -> set[Key]:
         """Those that it compares or sorts by."""
         filters = (self.filter, *self.filter.arms)
         keys = [key for f in filters for key in (*f.equal, *f.ranges, *f.prefixes)] + self.joins
         keys += [key for f in filters for key, _ in f.searched]
         keys += [key for order in self.orders for key, _ in order]
-        return {key.sql for key in keys if key.is_expression}
+        return {key for key in keys if key.is_expression}
 
 
 def scans_in(plan: Node, catalog: TableCatalog) -> list[Scan]:

@@ -7,8 +7,11 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from pglast import ast
+
 from unseat.sql.indexes.search.write_costs import RowWrite
 from unseat.sql.target.catalog import Table, TableCatalog
+from unseat.sql.target.conditions import find_all
 from unseat.sql.target.plans import explain
 from unseat.sql.target.reach import FAMILY
 from unseat.sql.target.session import Rejected, TargetSession
@@ -16,7 +19,7 @@ from unseat.sql.workload.plannable import plannable
 from unseat.sql.workload.query import Query
 from unseat.sql.workload.shapes import bind
 from unseat.sql.workload.stand_ins import Write
-from unseat.sql.workload.statements import qualified
+from unseat.sql.workload.statements import parse_one, qualified
 from unseat.sql.workload.values import values_for
 
 _REFERENCES = """
@@ -60,12 +63,15 @@ def row_writes(
     session: TargetSession, catalog: TableCatalog, query: Query, calls: Sequence[str]
 ) -> list[RowWrite]:
     """`calls` is the query with each set of its values."""
+    # The count is of the rows that the statement returns, if it writes inside a WITH.
+    parts = find_all(parse_one(calls[0]), ast.CommonTableExpr)
+    is_counted = query.rows is not None and all(
+        isinstance(part.ctequery, ast.SelectStmt) for part in parts
+    )
     found = []
     for same in zip(*(plannable(sql).changes for sql in calls[:3]), strict=True):
         if (table := catalog.find(same[0].table)) is None:
             continue
-        # The count is of the rows that the statement returns, if it writes inside a WITH.
-        is_counted = query.rows is not None and "with" not in query.sql.lower().split()[:1]
         rows = query.rows if is_counted else statistics.median(_rows(session, w) for w in same)
         indexes = catalog.leaves(table)[0].indexes.values()
         found.append(

@@ -103,9 +103,17 @@ def _read(operation: Any, tables: dict[str, Table]) -> Iterator[ParameterUse]:
             and numbers_in(value)
             and not column_names(value)
         ):
-            is_list = operation.kind.name in ("AEXPR_OP_ANY", "AEXPR_OP_ALL")
+            is_list = operation.kind.name in ("AEXPR_OP_ANY", "AEXPR_OP_ALL") or _is_unnested(value)
             place, numbers = (tables[alias], alias, columns[0]), numbers_in(value)
             yield ParameterUse(*place, subject, spelled, value, numbers, is_list)
+
+
+def _is_unnested(value: Any) -> bool:
+    call = without_casts(value)
+    if not isinstance(call, ast.FuncCall) or not call.funcname or not call.args:
+        return False
+    is_whole = isinstance(without_casts(call.args[0]), ast.ParamRef | ast.A_ArrayExpr)
+    return call.funcname[-1].sval == "unnest" and is_whole
 
 
 def _allowed(term: Any, comparison: ParameterUse) -> list[str]:

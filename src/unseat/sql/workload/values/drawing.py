@@ -26,7 +26,7 @@ from unseat.sql.workload.values.comparisons import (
     comparisons_in,
     constants_of_indexes,
 )
-from unseat.sql.workload.values.defaults import assigned_columns, default_values
+from unseat.sql.workload.values.defaults import assigned_columns, default_values, optional_filters
 from unseat.sql.workload.values.parameter_types import parameter_types, repeated_parameters
 
 _TEXT_TYPES = ("text", "character varying", "character", "citext", "name")
@@ -92,6 +92,7 @@ class _Drawing:
             s.limitCount and s.sortClause for s in find_all(tree, ast.SelectStmt)
         )
         self._defaults = default_values(session, tree, self._types, query.rows)
+        self._optional = optional_filters(tree)
         blocks = find_all(tree, ast.SelectStmt)
         searched = tuple((s.fromClause, s.whereClause, s.sortClause) for s in blocks)
         self._known = constants_of_indexes(self._compared, set(column_names(searched)))
@@ -123,7 +124,11 @@ class _Drawing:
                 texts[numbers[0]] = drawn
             elif self._fits(comparison, more := texts | dict(zip(numbers, drawn, strict=False))):
                 texts = more
-        return {f"${n}": self._literal(n, texts.get(n)) for n in self._types}
+        literals = {n: self._literal(n, texts.get(n)) for n in self._types}
+        if self._optional:  # one filter at a time, for an even and an odd turn
+            unset = set().union(*self._optional) - self._optional[turn // 2 % len(self._optional)]
+            literals |= {n: f"NULL::{self._types[n]}" for n in unset}
+        return {f"${n}": literal for n, literal in literals.items()}
 
     def assigned(self, turn: int, count: int, chance: random.Random) -> dict[int, str]:
         """Values for what a write stores, which its SELECT does not have."""
@@ -189,7 +194,10 @@ class _Drawing:
         """In `ts > now() - make_interval(days => $1)`, `$1` cannot take a value of the column."""
         try:
             if any(find_all(comparison.value, (ast.FuncCall, ast.A_Expr))):
-                self._evaluate(comparison.value, texts)
+                # Each alone too, as the whole cannot be run if it has a subquery's result.
+                own = (p for p in find_all(comparison.value, ast.ParamRef) if p.number > SHIFT)
+                for part in (*own, comparison.value):
+                    self._evaluate(part, texts)
         except Rejected as error:
             return not error.sqlstate.startswith(_DATA_EXCEPTION)
         return True
@@ -203,8 +211,8 @@ class _Drawing:
             self._is_volatile[id(expression)] = bool(reach_of(self._session, [sql]).volatile)
         if self._is_volatile[id(expression)]:
             return None
-        text: str | None = self._session.run(sql)[0][0]
-        return text
+        # A function that returns a set may give no row.
+        return next((text for (text,) in self._session.run(sql)), None)
 
     def _takes_data(self, number: int) -> bool:
         """In `ts > now() - $1` or `to_tsquery($1, $2)`, `$1` is no value of the column."""

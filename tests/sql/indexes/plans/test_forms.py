@@ -1,0 +1,77 @@
+"""One statement whose values decide which index a call can use."""
+
+import re
+
+import pytest
+
+from support.targets import serve_with_a_clone, shapes
+from unseat.sql import Query, read_workload, tune_indexes
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE TABLE orders AS
+    SELECT g AS id, (SELECT jsonb_object_agg('k' || n, g + n) FROM generate_series(0, 7) n)
+                    || jsonb_build_object('it''s', -g, 'sub', json_build_object('k', g)) doc
+    FROM generate_series(1, 10000) g;
+    CREATE TABLE users AS
+    SELECT g AS id, g % 3000 AS team, ('User' || g)::varchar(40) AS email, md5(g::text) AS note,
+           CASE WHEN g % 5 = 0 THEN date '2025-01-01' END AS deleted
+    FROM generate_series(1, 20000) g"""
+OPTIONAL = """SELECT * FROM users WHERE ($1::int IS NULL OR team = $1)
+              AND ($2::text IS NULL OR lower(email) = lower($2))"""
+EIGHT = [f"'k{n}'" for n in range(8)]
+
+
+@pytest.fixture(scope="module")
+def url(fleet, postgres, hypopg):
+    return serve_with_a_clone(fleet, postgres, SCHEMA)
+
+
+@pytest.mark.parametrize(
+    ("key", "names", "indexed"),
+    [
+        ("doc ->> $1", [*EIGHT[1:], "'it''s'"], 8),
+        ("doc #>> $1", ["'{k0}'::text[]", "'{sub,k}'::text[]"], 2),
+        ("jsonb_extract_path_text(doc, $1)", EIGHT[:3], 3),
+        ("doc ->> $1", [f"'user {n}'" for n in range(20)], 0),
+        ("(doc ->> 'k0') || $1", ["'a'", "'b'", "'c'"], 0),
+    ],
+    ids=["members", "paths", "a function", "a member for each user", "no member"],
+)
+def test_each_of_a_few_members_gets_its_index(client, key, names, indexed):
+    samples = tuple((names[n % len(names)], f"'{n}'") for n in range(30))
+    query = Query("q", f"SELECT * FROM orders WHERE {key} = $2", 300, samples)
+    found = shapes(tune_indexes(client, query))
+    assert len(found) == indexed and all(re.search("[-#]>>|_path", index) for index in found)
+
+
+def test_a_made_up_path_is_not_advised(client):
+    query = Query("q", "SELECT * FROM orders WHERE jsonb_extract_path_text(doc, $1) = $2", 300)
+    assert shapes(tune_indexes(client, query)) == []
+
+
+@pytest.mark.parametrize("sampled", [40, 0], ids=["one in ten by email", "made up"])
+def test_each_optional_filter_gets_its_index(client, sampled):
+    samples = ((f"'{n}'", "NULL") if n % 10 else ("NULL", f"'user{n}'") for n in range(sampled))
+    found = shapes(tune_indexes(client, Query("q", OPTIONAL, 300, tuple(samples))))
+    assert found == ["users ((lower(CAST(email AS text))))", "users (team)"]
+
+
+def test_a_value_in_another_collation_gets_an_index_in_that(client):
+    query = Query("q", 'SELECT * FROM users WHERE email = $1 COLLATE "POSIX"', 300)
+    assert shapes(tune_indexes(client, query)) == ['users ((email COLLATE "POSIX"))']
+
+
+def test_a_bound_null_is_not_taken_for_a_test_that_a_partial_index_answers(client, tmp_path):
+    sql = "SELECT * FROM users WHERE team = $1 AND deleted IS NOT DISTINCT FROM $2"
+    prefix = "2025-01-01 00:00:00.000 UTC [7]"
+    (log := tmp_path / "server.log").write_text(
+        "".join(
+            f"{prefix} LOG:  execute <unnamed>: {sql}\n"
+            f"{prefix} DETAIL:  parameters: $1 = '{n}', $2 = NULL\n"
+            for n in range(10)
+        )
+    )
+    [query] = read_workload(log)
+    assert len(query.samples) == 10
+    assert shapes(tune_indexes(client, query)) == ["users (team)"]
