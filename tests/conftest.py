@@ -35,9 +35,16 @@ def _own_settings(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def postgres():
-    # Autovacuum would keep visiting the databases of modules that have ended.
+def session_postgres():
+    # Autovacuum would change the statistics under a test, and take time from the others.
     with PostgresServer({"autovacuum_naptime": "1h", "jit": "off"}) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def postgres(session_postgres):
+    """Left to the end, all modules' databases take a minute to delete, while nothing else runs."""
+    with session_postgres.temporary_databases() as server:
         yield server
 
 
@@ -55,7 +62,7 @@ def database_url(postgres):
     postgres.drop_database(url)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def hypopg(postgres):
     """For tests that run `CREATE EXTENSION hypopg` on the `postgres` server."""
     if not postgres.has_extension("hypopg"):

@@ -10,9 +10,9 @@ SCORERS = ("height", "outside", "tide", "perishable", "noisy", "echo")
 
 
 @pytest.fixture(scope="package")
-def fleet(postgres, redis):
+def fleet(session_postgres, redis):
     """One store and one standing worker for all of these modules."""
-    with Fleet(postgres.create_store(), redis.url) as fleet:
+    with Fleet(session_postgres.create_store(), redis.url) as fleet:
         fleet.worker("--concurrency", 4, *(f"--scorer={LANDSCAPE}:{name}" for name in SCORERS))
         yield fleet
 

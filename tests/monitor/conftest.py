@@ -25,9 +25,9 @@ THEIR_SETTINGS = {
 
 
 @pytest.fixture(scope="package")
-def fleet(postgres, redis):
+def fleet(session_postgres, redis):
     """One store and one standing worker for all of these modules."""
-    with Fleet(postgres.create_store(), redis.url, **THEIR_SETTINGS) as fleet:
+    with Fleet(session_postgres.create_store(), redis.url, **THEIR_SETTINGS) as fleet:
         served = [f"--scorer={WATCHED}:{name}" for name in ("echo", "listed", "wordy", "climb")]
         fleet.standing = fleet.worker("--concurrency", 2, *served)
         yield fleet

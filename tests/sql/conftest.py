@@ -6,8 +6,8 @@ from unseat.sql.target.connections import disconnect
 
 
 @pytest.fixture(scope="session")
-def app_template(postgres):
-    return create_app(postgres)
+def app_template(session_postgres):
+    return create_app(session_postgres)
 
 
 @pytest.fixture(scope="module")

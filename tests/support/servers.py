@@ -1,5 +1,6 @@
 """Real Postgres and Redis servers on loopback, for tests and benchmarks."""
 
+import copy
 import itertools
 import shutil
 import signal
@@ -7,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -141,6 +142,7 @@ class PostgresServer(Server):
             **(settings or {}),
         }
         self._numbers = itertools.count(1)
+        self._created = []
 
     @property
     def url(self):
@@ -166,6 +168,7 @@ class PostgresServer(Server):
         name = f"test_{next(self._numbers)}"
         source = (template or "template1").rpartition("/")[2]
         self._execute("CREATE DATABASE {} TEMPLATE {}", name, source)
+        self._created.append(name)
         return self.url_of(name)
 
     def create_store(self):
@@ -176,6 +179,15 @@ class PostgresServer(Server):
 
     def drop_database(self, url):
         self._execute("DROP DATABASE IF EXISTS {} WITH (FORCE)", url.rpartition("/")[2])
+
+    @contextmanager
+    def temporary_databases(self):
+        """The same server, but the databases that are created through it are dropped at the end."""
+        view = copy.copy(self)
+        view._created = []
+        yield view
+        for name in view._created:
+            self.drop_database(name)
 
     def has_extension(self, name):
         with psycopg.connect(self.url) as connection:

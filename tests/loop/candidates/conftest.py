@@ -11,8 +11,8 @@ SCORERS += ("one_gpu", "two_gpus", "too_large")
 
 
 @pytest.fixture(scope="package")
-def fleet(postgres, redis):
-    with Fleet(postgres.create_store(), redis.url) as fleet:
+def fleet(session_postgres, redis):
+    with Fleet(session_postgres.create_store(), redis.url) as fleet:
         served = [f"--scorer={TRAINING}:{name}" for name in SCORERS] + [f"--scorer={GUESSES}"]
         has = ["--resource=gpu=3,5", "--resource=memory=4GB"]
         fleet.main = fleet.worker("--concurrency", 4, *has, *served)

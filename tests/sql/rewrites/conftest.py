@@ -31,8 +31,8 @@ ORDERS = """
 
 
 @pytest.fixture(scope="session")
-def desk_template(postgres):
-    url = postgres.create_database()
+def desk_template(session_postgres):
+    url = session_postgres.create_database()
     rows = APPLICATION.ROWS.format(tickets=300)
     run(url, APPLICATION.SCHEMA, rows, ORDERS.format(role="desk_reader"), "VACUUM ANALYZE")
     return url
