@@ -15,8 +15,10 @@ SCHEMA = """
     FROM generate_series(1, 10000) g;
     CREATE TABLE users AS
     SELECT g AS id, g % 3000 AS team, ('User' || g)::varchar(40) AS email, md5(g::text) AS note,
+           g % 71 AS city, g % 73 AS age, ('C' || g) COLLATE "C" AS code,
            CASE WHEN g % 5 = 0 THEN date '2025-01-01' END AS deleted
-    FROM generate_series(1, 20000) g"""
+    FROM generate_series(1, 20000) g;
+    CREATE FUNCTION member(jsonb, text) RETURNS text IMMUTABLE LANGUAGE sql RETURN $1 ->> $2"""
 OPTIONAL = """SELECT * FROM users WHERE ($1::int IS NULL OR team = $1)
               AND ($2::text IS NULL OR lower(email) = lower($2))"""
 EIGHT = [f"'k{n}'" for n in range(8)]
@@ -33,10 +35,11 @@ def url(fleet, postgres, hypopg):
         ("doc ->> $1", [*EIGHT[1:], "'it''s'"], 8),
         ("doc #>> $1", ["'{k0}'::text[]", "'{sub,k}'::text[]"], 2),
         ("jsonb_extract_path_text(doc, $1)", EIGHT[:3], 3),
+        ("member(doc, $1)", EIGHT[:2], 2),
         ("doc ->> $1", [f"'user {n}'" for n in range(20)], 0),
         ("(doc ->> 'k0') || $1", ["'a'", "'b'", "'c'"], 0),
     ],
-    ids=["members", "paths", "a function", "a member for each user", "no member"],
+    ids=["members", "paths", "a function", "inlined", "a member for each user", "no member"],
 )
 def test_each_of_a_few_members_gets_its_index(client, key, names, indexed):
     samples = tuple((names[n % len(names)], f"'{n}'") for n in range(30))
@@ -53,13 +56,29 @@ def test_a_made_up_path_is_not_advised(client):
 @pytest.mark.parametrize("sampled", [40, 0], ids=["one in ten by email", "made up"])
 def test_each_optional_filter_gets_its_index(client, sampled):
     samples = ((f"'{n}'", "NULL") if n % 10 else ("NULL", f"'user{n}'") for n in range(sampled))
-    found = shapes(tune_indexes(client, Query("q", OPTIONAL, 300, tuple(samples))))
-    assert found == ["users ((lower(CAST(email AS text))))", "users (team)"]
+    by_email, by_team = shapes(tune_indexes(client, Query("q", OPTIONAL, 300, tuple(samples))))
+    assert by_email == "users ((lower(CAST(email AS text))))"
+    # Some made-up calls set both filters.
+    assert by_team.startswith("users (team)" if sampled else "users (team")
 
 
-def test_a_value_in_another_collation_gets_an_index_in_that(client):
-    query = Query("q", 'SELECT * FROM users WHERE email = $1 COLLATE "POSIX"', 300)
-    assert shapes(tune_indexes(client, query)) == ['users ((email COLLATE "POSIX"))']
+def test_filters_that_return_few_rows_only_together_share_an_index(client):
+    sql = """SELECT * FROM users WHERE ($1::int IS NULL OR city = $1)
+             AND ($2::int IS NULL OR age = $2)"""
+    [index] = shapes(tune_indexes(client, Query("q", sql, 300, rows=4)))
+    assert index in ("users (city, age)", "users (age, city)")
+
+
+@pytest.mark.parametrize(
+    ("test", "index"),
+    [
+        ('email = $1 COLLATE "POSIX"', 'users ((email COLLATE "POSIX"))'),
+        ('lower(code) = lower($1 COLLATE "C")', "users ((lower(code)))"),
+    ],
+)
+def test_a_value_with_a_collation_gets_an_index_in_that(client, test, index):
+    query = Query("q", f"SELECT * FROM users WHERE {test}", 300)
+    assert shapes(tune_indexes(client, query)) == [index]
 
 
 def test_a_bound_null_is_not_taken_for_a_test_that_a_partial_index_answers(client, tmp_path):

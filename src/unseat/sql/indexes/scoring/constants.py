@@ -45,7 +45,7 @@ def constants_of(
         varying -= {text for texts in by_parameter if len(texts) == 1 for text in texts}
         return Constants(varying, frozenset(), len(query.samples) >= _ENOUGH_SAMPLES, one_off)
     guessed = frozenset(text for texts in by_parameter for text in texts)
-    lists = {literal for one in values for literal in one if "," in literal or "[" in literal}
+    lists = {literal for one in values for literal in one if "'," in literal or "['" in literal}
     guessed |= {text for one in lists for text in constants_in(parse_one(f"SELECT {one}"))}
     return Constants(varying, guessed, bool(by_parameter), one_off)
 
@@ -55,9 +55,8 @@ def _one_off(by_call: Mapping[str, set[Key]], few: set[str]) -> frozenset[str]:
     plans_with = Counter(key for keys in by_call.values() for key in keys)
     if not (rare := [key for key, count in plans_with.items() if 2 * count <= len(by_call)]):
         return frozenset()
-    trees = [*map(parse_one, by_call)]
-    lasting = set.intersection(*({*constants_in(tree)} for tree in trees))
-    lasting |= few & {name for tree in trees for name in members_in(tree)}
+    lasting = set.intersection(*({*constants_in(parse_one(select))} for select in by_call))
+    lasting |= few & {name for key in rare for name in members_in(parse_one(f"SELECT {key.sql}"))}
     return frozenset(key.sql for key in rare if not lasting.issuperset(key.constants))
 
 

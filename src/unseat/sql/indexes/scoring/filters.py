@@ -103,9 +103,11 @@ class ScanFilter:
                 continue
             if isinstance(subject, ast.RowExpr) and subject.args:
                 subject = subject.args[0]
-            if isinstance(value, ast.CollateClause):  # only an index in that collation will do
+            if isinstance(value, ast.CollateClause) and operator in ("=", *_RANGES):
+                # Only an index in that collation will do. hypopg can give one only to a column.
                 bare = _without_relabelling(subject, self.base_types)
-                subject, value = ast.CollateClause(bare, value.collname), value.arg
+                if isinstance(bare, ast.ColumnRef):
+                    subject, value = ast.CollateClause(bare, value.collname), value.arg
             if (key := key_of_node(subject, self.base_types)) is None:
                 continue
             text = constant_text(value)

@@ -15,6 +15,7 @@ from unseat.sql.target.conditions import constants_in, find_all, without_casts
 from unseat.sql.workload.statements import parse_one
 
 _OPERATORS = ("->", "->>", "#>", "#>>")
+_FUNCTIONS = [f"json{b}_extract_path{text}" for b in ("", "b") for text in ("", "_text")]
 
 
 def form_of(select: str) -> tuple[Hashable, ...]:
@@ -27,5 +28,5 @@ def form_of(select: str) -> tuple[Hashable, ...]:
 def members_in(tree: Any) -> list[str]:
     names = [one.rexpr for one in find_all(tree, ast.A_Expr) if one.name[-1].sval in _OPERATORS]
     calls = find_all(tree, ast.FuncCall)
-    names += [call.args[1:] for call in calls if "_extract_path" in call.funcname[-1].sval]
+    names += [(call.args or ())[1:] for call in calls if call.funcname[-1].sval in _FUNCTIONS]
     return constants_in(tuple(names))

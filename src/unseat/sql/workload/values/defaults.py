@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pglast import ast, enums
 
 from unseat.sql.target.catalog import Table, TableCatalog
-from unseat.sql.target.conditions import find_all, terms, without_casts
+from unseat.sql.target.conditions import find_all, without_casts
 from unseat.sql.target.session import TargetSession
 from unseat.sql.workload.shapes import quoted, repair
 from unseat.sql.workload.statements import parse_one, qualified
@@ -95,21 +95,6 @@ def default_values(
                 f"{quoted(value)}::{types[parameter.number]}", True
             )
     return defaults
-
-
-def optional_filters(select: Any) -> list[set[int]]:
-    """For each test such as `$1 IS NULL OR name = $1`, the `$n` whose NULL switches it off."""
-    found = []
-    for condition in find_all(select, ast.BoolExpr):
-        tested = [
-            without_casts(arm.arg)
-            for arm in terms(condition, enums.BoolExprType.OR_EXPR)
-            if isinstance(arm, ast.NullTest) and arm.nulltesttype == enums.NullTestType.IS_NULL
-        ]
-        numbers = {one.number or 0 for one in tested if isinstance(one, ast.ParamRef)}
-        if numbers and numbers not in found:
-            found.append(numbers)
-    return found
 
 
 def _run_for_each_row(select: Any) -> Iterator[Any]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import math
 import random
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pglast import ast
@@ -13,6 +15,7 @@ from pglast.stream import RawStream
 
 from unseat.sql.target.catalog import TableCatalog
 from unseat.sql.target.conditions import column_names, find_all, match, without_casts
+from unseat.sql.target.plans import explain
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import Rejected, TargetSession
 from unseat.sql.workload.plannable import plannable
@@ -26,7 +29,8 @@ from unseat.sql.workload.values.comparisons import (
     comparisons_in,
     constants_of_indexes,
 )
-from unseat.sql.workload.values.defaults import assigned_columns, default_values, optional_filters
+from unseat.sql.workload.values.defaults import assigned_columns, default_values
+from unseat.sql.workload.values.optional_filters import unset_together
 from unseat.sql.workload.values.parameter_types import parameter_types, repeated_parameters
 
 _TEXT_TYPES = ("text", "character varying", "character", "citext", "name")
@@ -92,7 +96,6 @@ class _Drawing:
             s.limitCount and s.sortClause for s in find_all(tree, ast.SelectStmt)
         )
         self._defaults = default_values(session, tree, self._types, query.rows)
-        self._optional = optional_filters(tree)
         blocks = find_all(tree, ast.SelectStmt)
         searched = tuple((s.fromClause, s.whereClause, s.sortClause) for s in blocks)
         self._known = constants_of_indexes(self._compared, set(column_names(searched)))
@@ -100,8 +103,22 @@ class _Drawing:
         self._lists = {at for at, number in enumerate(numbers, 1) if number in lists}
         self._columns: dict[tuple[int, str], ColumnValues | None] = {}
         self._is_volatile: dict[int, bool] = {}
+        self._unset = unset_together(tree, query.rows, partial(self._rows_without, select))
 
     def literals(self, turn: int, count: int, chance: random.Random) -> dict[str, str]:
+        # Each kind of call has an even and an odd turn.
+        return self._literals(turn, count, chance, self._unset[turn // 2 % len(self._unset)])
+
+    def _rows_without(self, select: str, unset: set[int]) -> float:
+        literals = self._literals(1, 2, random.Random(0), unset)
+        try:
+            return float(explain(self._session, bind(select, [*literals.values()]))["Plan Rows"])
+        except Rejected:
+            return math.inf
+
+    def _literals(
+        self, turn: int, count: int, chance: random.Random, unset: set[int]
+    ) -> dict[str, str]:
         texts: dict[int, str | list[str]] = dict(self._known)
         ranges: dict[tuple[str, str], tuple[str, str]] = {}
         # Inner operators first: `doc ->> $1 = $2` needs its key before its value.
@@ -124,11 +141,10 @@ class _Drawing:
                 texts[numbers[0]] = drawn
             elif self._fits(comparison, more := texts | dict(zip(numbers, drawn, strict=False))):
                 texts = more
-        literals = {n: self._literal(n, texts.get(n)) for n in self._types}
-        if self._optional:  # one filter at a time, for an even and an odd turn
-            unset = set().union(*self._optional) - self._optional[turn // 2 % len(self._optional)]
-            literals |= {n: f"NULL::{self._types[n]}" for n in unset}
-        return {f"${n}": literal for n, literal in literals.items()}
+        return {
+            f"${n}": f"NULL::{kind}" if n in unset else self._literal(n, texts.get(n))
+            for n, kind in self._types.items()
+        }
 
     def assigned(self, turn: int, count: int, chance: random.Random) -> dict[int, str]:
         """Values for what a write stores, which its SELECT does not have."""
