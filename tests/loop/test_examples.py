@@ -27,6 +27,7 @@ def test_optuna_and_unseat_name_the_same_filter(fleet, tmp_path):
     assert "'bytes': 2000" in ours
 
 
+@pytest.mark.slow
 def test_the_python_in_the_how_tos_runs(fleet, tmp_path):
     pages = [ROOT / "docs/how-to" / name for name in ("optimize.md", "report-and-upkeep.md")]
     blocks = [re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in pages]

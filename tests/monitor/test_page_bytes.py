@@ -78,6 +78,7 @@ def test_a_page_is_one_row_past_the_bound_at_most_and_is_not_one_row(
         "report wordy",
     ],
 )
+@pytest.mark.slow
 def test_a_command_holds_a_few_pages_and_not_every_score(
     fleet, study, command, tmp_path, monkeypatch
 ):

@@ -102,6 +102,7 @@ def test_the_settings_command_promotes_nothing_within_the_margin(fleet, client, 
     ],
     ids=lambda arguments: arguments[0],
 )
+@pytest.mark.slow
 def test_fresh_measures_again_what_was_cached(hypopg, fleet, client, tmp_path, arguments):
     (tmp_path / "q.sql").write_text("SELECT id FROM t WHERE b = 2")
     (tmp_path / "other.sql").write_text("SELECT id FROM t WHERE 2 = b")

@@ -32,6 +32,7 @@ def shop(postgres, hypopg):
         ("rewrites-and-settings.md", "same SELECT id FROM orders WHERE id < 100"),
     ],
 )
+@pytest.mark.slow
 def test_the_example_runs_under_the_least_privilege_role(fleet, shop, tmp_path, page, printed):
     (tmp_path / "queries").mkdir()
     (tmp_path / "queries" / "q.sql").write_text("SELECT * FROM orders WHERE customer_id = 7")

@@ -142,6 +142,7 @@ def test_a_sweep_ends_with_a_sound_comparison_while_pgbench_writes(hypopg, clien
     assert searched.indexes == advice.indexes
 
 
+@pytest.mark.slow
 def test_a_search_gives_up_on_a_target_that_never_holds_still(hypopg, client, busy):
     def grow_and_wait(round):
         result = round.wait()

@@ -41,6 +41,7 @@ def advised(client, test, values=()):
         ("coalesce(is_done, false) = false", (), "NOT COALESCE(is_done, FALSE)"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrapped_test_of_a_state_becomes_the_predicate(client, test, values, predicate):
     [index] = advised(client, test, values)
     keys, _, where = index.partition(" WHERE ")

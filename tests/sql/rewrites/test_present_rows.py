@@ -155,6 +155,7 @@ def test_the_original_is_not_run_again_for_each_rewrite(app, postgres, aim_at, r
     assert postgres.log.read_text().count(marker) == runs <= 4  # for its rows, and for its time
 
 
+@pytest.mark.slow
 def test_a_large_result_is_compared_in_constant_memory(shared_app, aim_at):
     aim_at(shared_app)
     wide = "SELECT g, repeat('x', 300) FROM generate_series({}) AS g"

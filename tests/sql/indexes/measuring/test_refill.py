@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from support.targets import serve_with_a_clone, shapes
 from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.scoring.baseline import Outcome
@@ -20,6 +22,7 @@ PAGE = 8192
 INSERT = {"table": "t", "action": "insert", "rows": 1, "columns": {}, "indexes": 0, "indexed": []}
 
 
+@pytest.mark.slow
 def test_the_room_of_an_index_that_would_double_the_writes_goes_to_another(fleet, postgres, hypopg):
     serve_with_a_clone(fleet, postgres, SCHEMA)
     workload = [

@@ -30,6 +30,7 @@ def url(fleet, postgres, hypopg):
 
 
 @pytest.mark.parametrize("table", ["steps", "parts"])
+@pytest.mark.slow
 def test_a_narrow_index_is_read_whole_where_a_loop_would_read_more(client, table):
     sql = f"""SELECT DISTINCT id FROM runs LEFT JOIN {table} ON run = id
              WHERE is_open AND (manager = 7 OR assignee = 7)"""

@@ -71,6 +71,7 @@ def client(fleet, url):
         f"NOT (org = 3 AND id IN ({SHARED}))",
     ],
 )
+@pytest.mark.slow
 def test_a_walk_is_advised_if_many_rows_pass_without_a_subquery(client, url, where):
     sql = NEWEST.format(f"docs d WHERE {where}")
     advice = tune_indexes(client, Query("q", sql))
@@ -141,6 +142,7 @@ def test_such_a_walk_is_not_advised_wherever_it_is(client, url, sql):
     ],
     ids=["groups under a limit", "pruned partitions", "a cursor", "no buffers"],
 )
+@pytest.mark.slow
 def test_a_short_loop_is_not_charged(client, url, sql, recorded):
     buffers = really_run(url, sql)[1] if recorded is None else recorded
     with_a_record = tune_indexes(client, Query("q", sql, buffers=buffers))

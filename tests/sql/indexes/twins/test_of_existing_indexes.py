@@ -56,6 +56,7 @@ def with_inserts(table, where):
         ("live", "active"),
     ],
 )
+@pytest.mark.slow
 def test_a_flag_that_most_rows_pass_is_no_reason_for_another_index(client, table, flag, verify_db):
     queries = with_inserts(table, f"account = $1 AND {flag}")
     assert shapes(tune_indexes(client, queries, verify_db=verify_db)) == []
@@ -113,6 +114,7 @@ def test_an_expression_that_the_catalog_prints_otherwise_is_known_as_built(clien
 
 @pytest.mark.parametrize("verify_db", [None, "clone"])
 @pytest.mark.parametrize("table", ["twice", "parted"])
+@pytest.mark.slow
 def test_a_twin_of_any_partial_key_must_matter_to_the_whole_workload(client, table, verify_db):
     rows = f"{table} WHERE id BETWEEN 100 AND 400 AND gone IS NULL"
     covered = Query("covered", f"SELECT sum(n) FROM {rows}", 10)

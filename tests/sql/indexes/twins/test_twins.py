@@ -78,6 +78,7 @@ def test_twins_of_modest_gain_stay_if_neither_does_the_others_work(client, verif
 
 @pytest.mark.parametrize("verify_db", [None, "clone"])
 @pytest.mark.parametrize("table", ["keyed", "posts"])
+@pytest.mark.slow
 def test_a_twin_of_modest_gain_goes_where_a_third_index_does_most_of_the_work(
     client, table, verify_db
 ):
@@ -149,6 +150,7 @@ def test_only_indexes_of_the_same_rows_are_merged():
 @pytest.mark.parametrize(
     ("table", "where"), [("accounts", ""), ("paired", ""), ("living", " WHERE gone IS NULL")]
 )
+@pytest.mark.slow
 def test_a_twin_of_a_unique_key_must_matter_to_the_whole_workload(client, table, where, verify_db):
     rows = f"{table} WHERE id BETWEEN 100 AND 400{where.replace('WHERE', 'AND')}"
     covered = Query("covered", f"SELECT sum(n) FROM {rows}", 10)
