@@ -63,15 +63,12 @@ def row_writes(
     session: TargetSession, catalog: TableCatalog, query: Query, calls: Sequence[str]
 ) -> list[RowWrite]:
     """`calls` is the query with each set of its values."""
-    # The count is of the rows that the statement returns, if it writes inside a WITH.
-    parts = find_all(parse_one(calls[0]), ast.CommonTableExpr)
-    is_counted = query.rows is not None and all(
-        isinstance(part.ctequery, ast.SelectStmt) for part in parts
-    )
     found = []
     for same in zip(*(plannable(sql).changes for sql in calls[:3]), strict=True):
         if (table := catalog.find(same[0].table)) is None:
             continue
+        # The count is of the rows that the statement returns, if it writes inside a WITH.
+        is_counted = query.rows is not None and not _writes_inside_a_with(calls[0])
         rows = query.rows if is_counted else statistics.median(_rows(session, w) for w in same)
         indexes = catalog.leaves(table)[0].indexes.values()
         found.append(
@@ -110,6 +107,11 @@ def trigger_reads(
             if cascades and is_delete and catalog.find(child) is not table:
                 below = write | {"table": child, "rows": rows}
                 yield from trigger_reads(session, catalog, below, depth + 1)
+
+
+def _writes_inside_a_with(sql: str) -> bool:
+    parts = find_all(parse_one(sql), ast.CommonTableExpr)
+    return not all(isinstance(part.ctequery, ast.SelectStmt) for part in parts)
 
 
 def _rows(session: TargetSession, write: Write) -> float:
