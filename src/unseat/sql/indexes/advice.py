@@ -96,7 +96,7 @@ class IndexAdvice:
         writes, chosen = found.writes, frozenset(found.used_by)
         before, after = (self._total(work) for work in found.work)
         self._work = (before + found.entry_cost * writes.present) or 1
-        self.gain = (before - after - found.entry_cost * writes.entries(chosen)) / self._work
+        self.gain = (before - after - found.entry_cost * found.planned.upkeep(chosen)) / self._work
         self.changes = self._changes()
         self.regressions = [change for change in self.changes.values() if change.gain < 0]
         by_gain = sorted(chosen, key=lambda index: (-found.gains[index], index))

@@ -13,10 +13,10 @@ from unseat.sql.indexes.search.shortlist import Unmeasured, unmeasured
 from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, ENTRY_COST, note_passing
 from unseat.sql.workload.query import Query
 
-_SAVED_TOO_LITTLE = "once built, it went unused, or saved too little for its room and its writes"
+_SAVED_TOO_LITTLE = "once built, it went unused, or saved too little for its room and its upkeep"
 _REPAID_TOO_LITTLE = (
     "it does help, but the advice would save under 5% in all, and an index must then repay its "
-    "writes five times over, and once in buffers alone"
+    "upkeep five times over, and once in buffers alone"
 )
 
 #: By query, for one call: without the indexes, and with them.
@@ -69,15 +69,19 @@ class Findings:
             before = options[frozenset()]
             useful = [indexes for indexes, cost in options.items() if cost < before / 2]
             best = min(useful, key=lambda i: (len(i), sum(map(len, i)), sorted(i)), default=None)
-            if best and ENTRY_COST * self.writes.entries(best) > before - options[best]:
+            if best and ENTRY_COST * costs.upkeep(best) > before - options[best]:
                 for index in sorted(best - self.used_by.keys() - self.skipped_indexes.keys()):
-                    reason = f"it would speed up {query}, but cost more in writes: "
-                    reason += f"{self.writes.entries([index]):,.0f} index entries"
-                    hot = self.writes.hot_updates_ended(index)
-                    reasons[index] = reason + f", and the end of {hot:,.0f} HOT updates" * (
-                        hot >= 2
-                    )
+                    reasons[index] = f"it would speed up {query}, but {self._why_dear(index)}"
         return reasons
+
+    def _why_dear(self, index: str) -> str:
+        entries, connections = self.writes.entries([index]), self.planned.connections
+        if connections.buffers([index]) > ENTRY_BUFFERS * entries:
+            count = f"{connections.count(index):,.0f} new connections"
+            return f"cost more in {count}, which each read it from the catalog; a pool would not"
+        hot = self.writes.hot_updates_ended(index)
+        ended = f", and the end of {hot:,.0f} HOT updates" * (hot >= 2)
+        return f"cost more in writes: {entries:,.0f} index entries{ended}"
 
     def verify(self, verified: dict[str, Any]) -> None:
         """Put what was measured in place of the estimates."""

@@ -167,7 +167,8 @@ class Rounds:
         calls = {query.name: query.calls for query in self._queries}
         factors = weights(self._queries, planned)
         ask = partial(self._plan, buffers_allowed(self._queries, planned, factors))
-        return QueryCosts(planned, calls, ask, factors)
+        connections = {query.name: query.connections for query in self._queries}
+        return QueryCosts(planned, calls, ask, factors, connections)
 
     @property
     def _incumbent(self) -> IndexSet:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import random
 import re
 import statistics
@@ -21,6 +22,8 @@ from unseat.sql.workload.statements import parameter_count
 KEPT = 100
 #: Of calls longer than this, such as those that store a file, only the first is.
 _LONGEST = 20_000
+#: So many are taken to be open at once, at most.
+_MOST_CONNECTIONS = 2000
 _DISTINCT = re.compile(r"distinct\s+from", re.IGNORECASE)
 
 
@@ -32,12 +35,15 @@ class Call(NamedTuple):
     milliseconds: float | None = None
     #: Whether it ran a named statement, late enough for the server to keep one plan for it.
     is_prepared: bool = False
+    #: The server's process, and so the connection.
+    process: str = ""
 
 
 @dataclass
 class _Calls:
     first: Call
     count: int = 0
+    connections: int = 0
     sampled: int = 0
     timed: int = 0
     milliseconds: float = 0
@@ -50,11 +56,15 @@ class CallLog:
     def __init__(self, calls: Iterable[Call]) -> None:
         self._by_shape: dict[str, _Calls] = {}
         chance = random.Random(0)
+        shapes_run_by = functools.lru_cache(_MOST_CONNECTIONS)(lambda process: set[str]())
         for call in calls:
             if (shape := _shape(call.sql)) is None:
                 continue
             seen = self._by_shape.setdefault(shape.key, _Calls(call))
             seen.count += 1
+            if shape.key not in (earlier := shapes_run_by(call.process)):
+                earlier.add(shape.key)
+                seen.connections += 1
             if call.milliseconds is not None:
                 seen.timed += 1
                 seen.milliseconds += call.milliseconds
@@ -77,12 +87,16 @@ class CallLog:
     def add_samples(self, query: Query) -> Query:
         body = prepared_body(query.sql)
         shape = _shape(body)
-        if shape is None or shape.key not in self._by_shape or not parameter_count(body):
+        if shape is None or (seen := self._by_shape.get(shape.key)) is None:
             return query
-        kept = self._by_shape[shape.key].kept
-        found = (_values(body, shape, call) for call in kept)
+        # Never scaled up: in a short or sampled log, a pool's connections would all seem new.
+        connections = (seen.connections - 1) * min(1, query.calls / seen.count)
+        query = replace(query, connections=max(query.connections, connections))
+        if not parameter_count(body):
+            return query
+        found = (_values(body, shape, call) for call in seen.kept)
         samples = (*query.samples, *(values for values in found if values))
-        return replace(query, samples=samples[:KEPT], prepared=_prepared(shape, kept))
+        return replace(query, samples=samples[:KEPT], prepared=_prepared(shape, seen.kept))
 
 
 def _shape(sql: str) -> Shape | None:

@@ -1,4 +1,4 @@
-"""What an index must save to earn its place: a price for being there, and its writes."""
+"""What an index must save to earn its place: a price for being there, and its upkeep."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Pricing:
         return price + remaining * _LEAST_SAVING_BESIDE_A_KEY * self._is_twin_of_a_key(index)
 
     def upkeep(self, chosen: Collection[str]) -> float:
-        return self._entry_cost * self.costs.writes.entries(chosen)
+        return self._entry_cost * self.costs.upkeep(chosen)
 
     def surcharge(self, chosen: IndexSet) -> float:
         """A factor for the upkeep of one index of a set that makes up much of the writes.

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
 from unseat.sql.indexes.scoring.baseline import Baseline, Outcome
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import IndexCandidate
+from unseat.sql.indexes.search.connection_costs import ConnectionCosts
 from unseat.sql.indexes.search.selection import IndexSet
-from unseat.sql.indexes.search.write_costs import WriteCosts
+from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, WriteCosts
 from unseat.sql.target.comparable import comparable_terms
 
 Probe = tuple[str, IndexSet]
@@ -26,6 +27,7 @@ class QueryCosts:
         calls: Mapping[str, float],
         ask: Ask,
         weights: Mapping[str, float] | None = None,
+        connections: Mapping[str, float] | None = None,
     ) -> None:
         """`weights` has a factor for some queries' costs. It leaves their writes as they are."""
         self.baselines, self._ask = baselines, ask
@@ -43,6 +45,9 @@ class QueryCosts:
         self.writes = WriteCosts(
             ((calls[query], write) for query, b in baselines.items() for write in b["writes"]),
             self.facts,
+        )
+        self.connections = ConnectionCosts(
+            (((connections or {}).get(query, 0), b) for query, b in baselines.items()), self.facts
         )
         #: The indexes that are tried for each query.
         self.candidates: dict[str, IndexSet] = dict.fromkeys(baselines, frozenset())
@@ -101,6 +106,10 @@ class QueryCosts:
     def cost_as_planned(self, chosen: IndexSet) -> float:
         """With no query counted for more than its estimate."""
         return self._sum(self._as_planned, chosen, self.baselines)
+
+    def upkeep(self, chosen: Collection[str]) -> float:
+        """What writes and new connections pay for a set, counted in index entries."""
+        return self.writes.entries(chosen) + self.connections.buffers(chosen) / ENTRY_BUFFERS
 
     def ends_a_scan(self, query: str, before: IndexSet, after: IndexSet) -> bool:
         old, new = (self.outcome(query, chosen).full_scans for chosen in (before, after))

@@ -198,7 +198,8 @@ class MeasuredChoice:
             outcome = self._replay.measure(query, ())[1]
             measured[query] = baseline | {"cost": outcome.cost, "full_scans": outcome.full_scans}
         calls = {query.name: query.calls for query in self._problem.workload}
-        costs = QueryCosts(measured, calls, self._replay.outcomes)
+        connections = {query.name: query.connections for query in self._problem.workload}
+        costs = QueryCosts(measured, calls, self._replay.outcomes, connections=connections)
         costs.add_facts(self._facts)
         return costs
 
