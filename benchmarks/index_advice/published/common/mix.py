@@ -3,3 +3,11 @@ def in_random_order(counts, chance):
     calls = [call for call, count in counts for _ in range(count)]
     chance.shuffle(calls)
     return calls
+
+
+def draw_skewed(chance, most, power=2):
+    return 1 + int(most * chance.random() ** power)
+
+
+def draw_words(chance, known, count):
+    return " ".join(chance.choices(known, k=count))

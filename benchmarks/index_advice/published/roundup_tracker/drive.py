@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 from wsgiref.util import setup_testing_defaults
 
 from aside import look_up
-from mix import in_random_order
+from mix import draw_skewed, draw_words, in_random_order
 from roundup.cgi.wsgi_handler import RequestDispatcher
 from roundup.mailgw import MailGW, RoundupMessage
 from roundup.scripts.roundup_mailgw import parse_arguments
@@ -34,6 +34,7 @@ def column(query, *values):
 # Read once, so that the choices cannot depend on a plan.
 OPEN = column("SELECT id FROM _issue WHERE _status <> 8 ORDER BY _activity DESC, id")
 WORDS = " ".join(column("SELECT _title FROM _issue WHERE id <= 500 ORDER BY id")).split()
+skewed, words = functools.partial(draw_skewed, chance), functools.partial(draw_words, chance, WORDS)
 TERMS = sorted(word for word in set(WORDS) if len(word) > 4)
 UNRESOLVED = "-1,1,2,3,4,5,6,7"
 # Taken in turn, so that another seed changes the values and keeps the mix.
@@ -92,14 +93,6 @@ class Browser:
 def encoded(fields):
     """Roundup's own fields begin with @, which is written _ here."""
     return urlencode({re.sub("^_(?!_)", "@", name): value for name, value in fields.items()})
-
-
-def skewed(most, power=2):
-    return 1 + int(most * chance.random() ** power)
-
-
-def words(count):
-    return " ".join(chance.choices(WORDS, k=count))
 
 
 @functools.cache

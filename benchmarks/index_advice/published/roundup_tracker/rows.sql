@@ -2,13 +2,9 @@ CREATE FUNCTION pg_temp.ago(days float8) RETURNS timestamp LANGUAGE sql STABLE
     RETURN date_trunc('second', current_setting('load.now')::timestamp - days * interval '1 day');
 CREATE FUNCTION pg_temp.epoch(days float8) RETURNS float8 LANGUAGE sql STABLE
     RETURN extract(epoch FROM pg_temp.ago(days));
-CREATE FUNCTION pg_temp.skewed(most int, power float8) RETURNS int LANGUAGE sql
-    RETURN 1 + floor(most * random() ^ power);
-CREATE FUNCTION pg_temp.word(n int) RETURNS text LANGUAGE sql
-    RETURN translate(left(md5(n::text), 4 + n % 5), '0123456789', 'ghiklmnopr');
 -- The commonest words are left out, as Roundup's stop words would be.
 CREATE FUNCTION pg_temp.words(count int) RETURNS text LANGUAGE sql
-    RETURN (SELECT string_agg(pg_temp.word(n), ' ')
+    RETURN (SELECT string_agg(pg_temp.term(n), ' ')
             FROM (SELECT (20 * 1000 ^ random())::int n FROM generate_series(1, count)) draws);
 -- Users 1 and 2 are Roundup's own. The next 40 of the 300 are developers.
 CREATE FUNCTION pg_temp.developer() RETURNS int LANGUAGE sql RETURN 2 + pg_temp.skewed(40, 2);
@@ -17,7 +13,7 @@ CREATE FUNCTION pg_temp.anyone() RETURNS int LANGUAGE sql RETURN 2 + pg_temp.ske
 INSERT INTO _user (id, _username, _realname, _address, _organisation, _roles, _password,
     _creation, _activity, _creator, _actor, __retired__)
 SELECT n, 'user' || n, initcap(pg_temp.words(2)), 'user' || n || '@example.org',
-    pg_temp.word(pg_temp.skewed(30, 2)), 'User', (SELECT _password FROM _user WHERE id = 1),
+    pg_temp.term(pg_temp.skewed(30, 2)), 'User', (SELECT _password FROM _user WHERE id = 1),
     pg_temp.ago(4200 - n), pg_temp.ago(4200 - n), 1, 1, 0
 FROM generate_series(3, 300) n;
 INSERT INTO _keyword (id, _name, _creation, _activity, _creator, _actor, __retired__)
@@ -68,7 +64,7 @@ FROM note ORDER BY id;
 CREATE TEMP TABLE upload AS
 SELECT row_number() OVER (ORDER BY id)::int AS id, n, at, author FROM note WHERE attached;
 INSERT INTO _file (id, _name, _type, _creator, _actor, _creation, _activity, __retired__)
-SELECT id, pg_temp.word(id) || '.patch', 'text/x-diff', author, author, at, at, 0
+SELECT id, pg_temp.term(id) || '.patch', 'text/x-diff', author, author, at, at, 0
 FROM upload ORDER BY id;
 
 INSERT INTO issue_messages (nodeid, linkid) SELECT n, id FROM note ORDER BY id;

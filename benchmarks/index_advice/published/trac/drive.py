@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 from wsgiref.util import setup_testing_defaults
 
 from aside import look_up
-from mix import in_random_order
+from mix import draw_skewed, draw_words, in_random_order
 from startup import DATABASE, site
 
 # isort: split
@@ -38,6 +38,7 @@ def column(query, *values):
 # Read once, so that the choices cannot depend on a plan.
 OPEN = column("SELECT id FROM ticket WHERE status <> 'closed' ORDER BY changetime DESC, id")
 WORDS = " ".join(column("SELECT description FROM ticket WHERE id <= 300 ORDER BY id")).split()
+skewed, words = functools.partial(draw_skewed, chance), functools.partial(draw_words, chance, WORDS)
 TERMS = sorted(word for word in set(WORDS) if len(word) > 4)
 KEYWORDS = column("SELECT DISTINCT keywords FROM ticket WHERE keywords <> '' ORDER BY 1")
 # Taken in turn, so that another seed changes the values and keeps the mix.
@@ -91,14 +92,6 @@ class Browser:
 
         list(dispatch_request(environ, start_response))
         assert statuses == [expected], (path, statuses)
-
-
-def skewed(most, power=2):
-    return 1 + int(most * chance.random() ** power)
-
-
-def words(count):
-    return " ".join(chance.choices(WORDS, k=count))
 
 
 @functools.cache

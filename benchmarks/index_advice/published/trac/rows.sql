@@ -1,19 +1,10 @@
-SELECT setseed(0.5);
-SET LOCAL jit = off;
-SET LOCAL work_mem = '64MB';
-SET LOCAL max_parallel_workers_per_gather = 0;
-
 -- Trac keeps seconds for sessions, and microseconds for the rest.
 CREATE FUNCTION pg_temp.seconds(days float8) RETURNS float8 LANGUAGE sql STABLE
-    RETURN current_setting('load.now')::float8 - days * 86400;
+    RETURN extract(epoch FROM current_setting('load.now')::timestamptz)::float8 - days * 86400;
 CREATE FUNCTION pg_temp.ago(days float8) RETURNS int8 LANGUAGE sql STABLE
     RETURN pg_temp.seconds(days) * 1e6;
-CREATE FUNCTION pg_temp.skewed(most int, power float8) RETURNS int LANGUAGE sql
-    RETURN 1 + floor(most * random() ^ power);
-CREATE FUNCTION pg_temp.word(n int) RETURNS text LANGUAGE sql
-    RETURN translate(left(md5(n::text), 4 + n % 5), '0123456789', 'ghiklmnopr');
 CREATE FUNCTION pg_temp.words(count int) RETURNS text LANGUAGE sql
-    RETURN (SELECT string_agg(pg_temp.word(n), ' ')
+    RETURN (SELECT string_agg(pg_temp.term(n), ' ')
             FROM (SELECT (20000 ^ random())::int n FROM generate_series(1, count)) draws);
 -- The first 60 of the 4,000 users are developers.
 CREATE FUNCTION pg_temp.developer() RETURNS text LANGUAGE sql
@@ -55,7 +46,7 @@ SELECT n, (ARRAY['defect', 'enhancement', 'task'])[pg_temp.skewed(3, 2.5)],
     CASE WHEN open THEN '' ELSE
         (ARRAY['fixed', 'duplicate', 'invalid', 'wontfix', 'worksforme'])[pg_temp.skewed(5, 3)] END,
     pg_temp.words(4 + pg_temp.skewed(6, 1)), pg_temp.words(15 + pg_temp.skewed(220, 3)),
-    CASE WHEN random() < 0.4 THEN pg_temp.word(1000 + pg_temp.skewed(150, 2)) ELSE '' END
+    CASE WHEN random() < 0.4 THEN pg_temp.term(1000 + pg_temp.skewed(150, 2)) ELSE '' END
 FROM draft ORDER BY age - span DESC, n;
 SELECT setval('ticket_id_seq', 36000);
 INSERT INTO ticket_custom
@@ -91,7 +82,7 @@ FROM (SELECT n, CASE WHEN n <= 900 THEN n ELSE pg_temp.skewed(900, 3) END AS pag
 INSERT INTO attachment
 SELECT CASE WHEN wiki THEN 'wiki' ELSE 'ticket' END,
     CASE WHEN wiki THEN 'Guide/Page' || pg_temp.skewed(900, 2) ELSE n::text END,
-    pg_temp.word(n) || '-' || n || '-' || k || '.patch', pg_temp.skewed(200000, 4), time,
+    pg_temp.term(n) || '-' || n || '-' || k || '.patch', pg_temp.skewed(200000, 4), time,
     pg_temp.words(pg_temp.skewed(8, 1)), author
 FROM (SELECT *, random() < 0.05 AS wiki FROM change WHERE random() < 0.11) c ORDER BY time, n;
 
