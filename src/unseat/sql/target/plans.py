@@ -10,7 +10,7 @@ from pglast import ast, enums
 from pglast.stream import RawStream
 
 from unseat.sql.target.session import Rejected, TargetSession
-from unseat.sql.workload.statements import parameter_count, parse_one, tokens
+from unseat.sql.workload.statements import is_plain_select, parameter_count, parse_one, tokens
 
 Node = dict[str, Any]
 
@@ -89,6 +89,8 @@ def marked(sql: str) -> str:
     Otherwise pg_stat_statements could count our EXPLAINs as calls of the user's statement, or
     show that statement under our text.
     """
+    if "offset" not in sql.lower() and is_plain_select(sql):
+        return _with_an_offset(sql)
     try:
         statement = parse_one(sql)
     except Rejected:
@@ -97,12 +99,16 @@ def marked(sql: str) -> str:
     if not isinstance(select, ast.SelectStmt) or select.lockingClause:
         return sql
     if select.limitOffset is None:
-        last = [token for token in tokens(sql) if token.name != "ASCII_59"][-1]
-        return f"{sql[: last.end + 1]} OFFSET 0 + 0"
+        return _with_an_offset(sql)
     zero = parse_one("SELECT OFFSET 0 + 0").limitOffset
     plus = (ast.String("+"),)
     select.limitOffset = ast.A_Expr(enums.A_Expr_Kind.AEXPR_OP, plus, select.limitOffset, zero)
     return RawStream()(statement)
+
+
+def _with_an_offset(sql: str) -> str:
+    last = next(token for token in reversed(tokens(sql)) if token.name != "ASCII_59")
+    return f"{sql[: last.end + 1]} OFFSET 0 + 0"
 
 
 def nodes(plan: Node) -> Iterator[Node]:

@@ -15,7 +15,13 @@ from unseat.sql.target.session import TAG, Rejected
 from unseat.sql.workload.query import Values
 from unseat.sql.workload.shapes import repair
 from unseat.sql.workload.stand_ins import WRITES, ReadInstead, Write
-from unseat.sql.workload.statements import Mentions, parameter_count, parse_one, tokens
+from unseat.sql.workload.statements import (
+    Mentions,
+    is_plain_select,
+    parameter_count,
+    parse_one,
+    tokens,
+)
 
 _WRAPPERS = (ast.PrepareStmt, ast.DeclareCursorStmt, ast.CreateTableAsStmt, ast.CopyStmt)
 _PLANNED_WORDS = {"SELECT", "WITH", "VALUES", "TABLE", "INSERT", "UPDATE", "DELETE_P", "MERGE"}
@@ -50,6 +56,8 @@ def plannable(sql: str, tables: frozenset[str] = frozenset()) -> Plannable:
     tables: those of its `visited` that are no views. They then get no index-only scan.
     """
     sql = repair(sql)
+    if is_plain_select(sql):  # a tree for each of a statement's samples would take long
+        return _as_it_is(sql)
     whole = parse_one(sql)
     statement = unwrapped(whole)
     if not isinstance(statement, (ast.SelectStmt, *WRITES)):
@@ -57,7 +65,7 @@ def plannable(sql: str, tables: frozenset[str] = frozenset()) -> Plannable:
     reader = ReadInstead(statement, tables)
     select = reader.select()
     if select is whole and not reader.changed:
-        return Plannable(sql, numbers=tuple(range(1, parameter_count(sql) + 1)))
+        return _as_it_is(sql)
     # Close the gaps that dropped assignments leave, as an unused parameter has no type.
     numbers: dict[int, int] = {}
     for parameter in find_all(select, ast.ParamRef):
@@ -65,6 +73,10 @@ def plannable(sql: str, tables: frozenset[str] = frozenset()) -> Plannable:
     changes, visited = tuple(reader.writes), frozenset(reader.visits.wanted)
     is_cursor = isinstance(whole, ast.DeclareCursorStmt)
     return Plannable(RawStream()(select), changes, tuple(numbers), visited, is_cursor)
+
+
+def _as_it_is(sql: str) -> Plannable:
+    return Plannable(sql, numbers=tuple(range(1, parameter_count(sql) + 1)))
 
 
 def unwrapped(statement: Any) -> Any:

@@ -14,6 +14,8 @@ from unseat.sql.target.session import Rejected
 
 _MOMENTS = ("now", "today", "tomorrow", "yesterday")
 _COMMENTS = ("SQL_COMMENT", "C_COMMENT")
+_STARTS_A_SELECT = re.compile(r"\s*(?:select|with)\b", re.IGNORECASE)
+_MAY_WRITE_OR_LOCK = re.compile(r"\b(?:into|update|delete|for)\b|\0", re.IGNORECASE)
 
 
 @dataclass
@@ -85,6 +87,16 @@ def parse_one(sql: str) -> Any:
     if len(statements) != 1:
         raise Rejected(f"expected one statement, but found {len(statements)}")
     return statements[0].stmt
+
+
+def is_plain_select(sql: str) -> bool:
+    """Whether it is surely one SELECT that neither writes nor locks. It builds no syntax tree."""
+    if not _STARTS_A_SELECT.match(sql) or _MAY_WRITE_OR_LOCK.search(sql):
+        return False
+    try:
+        return len(parser.split(sql, only_slices=True)) == 1
+    except parser.ParseError:
+        return False
 
 
 def only_select(sql: str, *, parameters: bool = False) -> str:
