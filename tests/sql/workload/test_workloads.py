@@ -7,6 +7,7 @@ from unseat.sql.indexes.definitions import index_set
 from unseat.sql.target.session import Rejected
 from unseat.sql.workload.plannable import plannable
 from unseat.sql.workload.queries import read_select
+from unseat.sql.workload.statements import is_plain_select
 
 SAVED = """\
 -- the café's queries; all of them
@@ -113,6 +114,26 @@ def test_an_export_is_weighted_by_calls_and_loses_its_utility_statements(tmp_pat
 def test_a_statement_is_planned_as_a_select(shared_app, statement, select, writes):
     assert (plannable(statement).sql, plannable(statement).writes) == (select, writes)
     run(shared_app, f"PREPARE accepted AS {select}")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SELECT a FROM t WHERE b = 'x'for share",
+        "SELECT a/**/INTO u FROM t",
+        "WITH w AS(INSERT INTO t VALUES (1) RETURNING a) SELECT a FROM w",
+        "with w as (select 1)update t set a = 1",
+        "WITH w AS (SELECT 1) DELETE FROM t",
+        "WITH w AS (SELECT 1) MERGE INTO t USING w ON true WHEN MATCHED THEN DO NOTHING",
+        "SELECT 1; DROP TABLE t",
+        "SELECT 1\0; DROP TABLE t",
+        "SELECT 'open",
+        "SELECT FROM FROM",
+    ],
+)
+def test_what_starts_like_a_select_is_not_taken_for_a_plain_one(statement):
+    assert is_plain_select("WITH w AS (SELECT updated, format FROM t) SELECT * FROM w;")
+    assert not is_plain_select(statement)
 
 
 def test_an_index_set_has_one_spelling_and_one_order():

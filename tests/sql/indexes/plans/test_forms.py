@@ -6,6 +6,7 @@ import pytest
 
 from support.targets import serve_with_a_clone, shapes
 from unseat.sql import Query, read_workload, tune_indexes
+from unseat.sql.indexes.scoring.forms import form_of
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
@@ -79,6 +80,16 @@ def test_filters_that_return_few_rows_only_together_share_an_index(client):
 def test_a_value_with_a_collation_gets_an_index_in_that(client, test, index):
     query = Query("q", f"SELECT * FROM users WHERE {test}", 300)
     assert shapes(tune_indexes(client, query)) == [index]
+
+
+def test_a_collated_value_in_a_search_gets_no_collated_suggestion(client):
+    query = Query("q", 'SELECT * FROM orders WHERE doc ? ($1 COLLATE "C")', 300, (("'none'",),))
+    [suggestion] = tune_indexes(client, query).suggestions
+    assert suggestion.statement.endswith("USING gin (doc)")
+
+
+def test_a_function_that_is_only_named_like_a_json_path_has_no_member():
+    assert form_of("SELECT mine.jsonb_extract_path()") == ()
 
 
 def test_a_bound_null_is_not_taken_for_a_test_that_a_partial_index_answers(client, tmp_path):
