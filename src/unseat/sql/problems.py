@@ -49,6 +49,8 @@ class WorkloadProblem(TargetProblem):
             raise ValueError("two queries have the same name")
         if not all(0 < query.calls < math.inf for query in queries):
             raise ValueError("each query's calls must be a number above 0")
+        if not all(0 <= query.connections < math.inf for query in queries):
+            raise ValueError("each query's connections must be a number of 0 or more")
         return queries
 
 

@@ -120,6 +120,7 @@ def test_a_statement_is_planned_as_a_select(shared_app, statement, select, write
     "statement",
     [
         "SELECT a FROM t WHERE b = 'x'for share",
+        "SELECT a FROM t WHERE a = $1for share",
         "SELECT a/**/INTO u FROM t",
         "WITH w AS(INSERT INTO t VALUES (1) RETURNING a) SELECT a FROM w",
         "with w as (select 1)update t set a = 1",

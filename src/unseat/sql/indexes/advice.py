@@ -12,6 +12,7 @@ from unseat.sql.indexes.findings import Findings
 from unseat.sql.indexes.index_warnings import RESTS_ON_RECORDS, warnings_about
 from unseat.sql.indexes.script import Script
 from unseat.sql.indexes.search.shortlist import Unmeasured
+from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS
 from unseat.sql.series import Series
 from unseat.sql.target.table_states import seldom_vacuumed, without_statistics
 from unseat.sql.workload.query import Query
@@ -53,6 +54,8 @@ class AdvisedIndex:
     write_cost: float
     index_writes: float
     hot_updates_ended: float
+    #: The share that it adds for new connections, which read it from the catalog.
+    connection_cost: float
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,8 @@ class IndexAdvice:
         writes, chosen = found.writes, frozenset(found.used_by)
         before, after = (self._total(work) for work in found.work)
         self._work = (before + found.entry_cost * writes.present) or 1
-        self.gain = (before - after - found.entry_cost * found.planned.upkeep(chosen)) / self._work
+        upkeep = found.entry_cost * found.planned.upkeep_in_entries(chosen)
+        self.gain = (before - after - upkeep) / self._work
         self.changes = self._changes()
         self.regressions = [change for change in self.changes.values() if change.gain < 0]
         by_gain = sorted(chosen, key=lambda index: (-found.gains[index], index))
@@ -172,6 +176,7 @@ class IndexAdvice:
         found = self._found
         facts, chosen = found.facts[index], frozenset(found.used_by)
         entries = found.writes.entries(chosen) - found.writes.entries(chosen - {index})
+        opening = found.planned.connections.buffers([index])
         users = [query for query in self.planned if query.name in found.used_by[index]]
         helps = (self.changes[query] for query in found.used_by[index])
         warnings = warnings_about(index, facts, users, self.verified is not None)
@@ -189,6 +194,7 @@ class IndexAdvice:
             steps=self._script.steps(index),
             gain=found.gains[index] / self._work,
             write_cost=found.entry_cost * entries / self._work,
+            connection_cost=found.entry_cost * opening / ENTRY_BUFFERS / self._work,
             index_writes=round(entries, 1),
             hot_updates_ended=round(found.writes.hot_updates_ended(index), 1),
         )

@@ -69,16 +69,15 @@ class Findings:
             before = options[frozenset()]
             useful = [indexes for indexes, cost in options.items() if cost < before / 2]
             best = min(useful, key=lambda i: (len(i), sum(map(len, i)), sorted(i)), default=None)
-            if best and ENTRY_COST * costs.upkeep(best) > before - options[best]:
+            if best and ENTRY_COST * costs.upkeep_in_entries(best) > before - options[best]:
                 for index in sorted(best - self.used_by.keys() - self.skipped_indexes.keys()):
                     reasons[index] = f"it would speed up {query}, but {self._why_dear(index)}"
         return reasons
 
     def _why_dear(self, index: str) -> str:
-        entries, connections = self.writes.entries([index]), self.planned.connections
-        if connections.buffers([index]) > ENTRY_BUFFERS * entries:
-            count = f"{connections.count(index):,.0f} new connections"
-            return f"cost more in {count}, which each read it from the catalog; a pool would not"
+        entries, buffers = self.writes.entries([index]), self.planned.connections.buffers([index])
+        if buffers > ENTRY_BUFFERS * entries:
+            return f"cost the log's new connections more: {buffers:,.0f} buffers of the catalog"
         hot = self.writes.hot_updates_ended(index)
         ended = f", and the end of {hot:,.0f} HOT updates" * (hot >= 2)
         return f"cost more in writes: {entries:,.0f} index entries{ended}"

@@ -78,7 +78,7 @@ def _print_summary(advice: IndexAdvice) -> None:
     else:
         comment(
             f"{count}, about {size(advice.size_bytes)}: planner cost {advice.baseline_cost:,.0f} "
-            f"-> {advice.cost:,.0f} ({advice.gain:.1%} less, net of writes)",
+            f"-> {advice.cost:,.0f} ({advice.gain:.1%} less, net of upkeep)",
             style="bold",
         )
         if advice.cost > (1 - advice.gain + _ROUNDING) * advice.baseline_cost:
@@ -109,6 +109,8 @@ def _print_index(index: AdvisedIndex, of: str, helpers: Mapping[str, int]) -> No
             index.hot_updates_ended >= 1
         )
         writes += ")"
+    if index.connection_cost:
+        writes += f"; new connections cost {_percent(index.connection_cost)}"
     comment(f"{size(index.size_bytes)}; its own gain is {_percent(index.gain)}; {writes}")
     _list_changes(index.helps, of, helpers)
     for warning in index.warnings:

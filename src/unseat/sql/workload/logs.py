@@ -7,7 +7,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pglast import parser
@@ -24,6 +24,7 @@ _STDERR = re.compile(
 )
 _CSVLOG = re.compile(r'"?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[.\d]* [^,\s]+"?,')
 _PROCESS = re.compile(r"\[(\d+)")
+_BRACKETED = re.compile(r"\[(\d+)\]")
 _DATABASE = re.compile(r"\b(?:db|database)=([^,\s]+)|\w@([^\s:,]+)")
 _MESSAGE = re.compile(
     r"(?:duration: (?P<ms>[\d.]+) ms\s*)?"
@@ -45,6 +46,8 @@ class _Record:
     database: str
     message: str
     detail: str = ""
+    #: Whether `process` is surely its ID. A prefix can have a line's number in brackets too.
+    is_pid: bool = field(default=True, init=False)
 
 
 class _NamedStatements:
@@ -96,7 +99,7 @@ def read_log(path: Path, database: Callable[[], str | None]) -> Iterator[Call]:
         text, place = found["sql"] or "", f"{path.name}:{record.line}"
         is_prepared = named.may_keep_a_plan(record.process, found["name"], text)
         calls = [
-            call._replace(is_prepared=is_prepared, process=record.process)
+            call._replace(is_prepared=is_prepared, process=record.process * record.is_pid)
             for call in _calls(place, text, record.detail)
         ]
         if len(calls) == 1 and milliseconds is None:
@@ -161,6 +164,7 @@ def _stderr(lines: Iterable[str]) -> Iterator[_Record]:
             process, database = _PROCESS.search(found["prefix"]), _DATABASE.search(found["prefix"])
             name = database[1] or database[2] if database else ""
             record = _Record(number, process[1] if process else "", name, found["text"])
+            record.is_pid = _BRACKETED.findall(found["prefix"]) == [record.process]
     if record:
         yield record
 

@@ -147,7 +147,7 @@ def _merge(first: Query, second: Query) -> Query:
         mean(first.rows, second.rows),
         mean(first.buffers, second.buffers),
         max(first, second, key=lambda query: (bool(query.samples), query.calls)).prepared,
-        max(first.connections, second.connections),
+        first.connections + second.connections,
     )
 
 

@@ -23,5 +23,5 @@ class Query:
     buffers: float | None = field(default=None, compare=False)
     #: The numbers of the `$n` that a driver binds, if a log shows it as a prepared statement.
     prepared: tuple[int, ...] = field(default=(), compare=False)
-    #: How many connections after the first ran it, as far as a log shows.
+    #: How many new connections ran it, as far as a log shows.
     connections: float = field(default=0, compare=False)

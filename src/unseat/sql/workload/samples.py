@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import random
 import re
 import statistics
@@ -17,13 +16,12 @@ from unseat.sql.workload.plannable import prepared_body
 from unseat.sql.workload.query import Query, Values
 from unseat.sql.workload.shapes import LIST_MARK, Shape, Slot, open_lists, shape_of
 from unseat.sql.workload.statements import parameter_count
+from unseat.sql.workload.turnover import Turnover
 
 #: How many calls of each statement are kept.
 KEPT = 100
 #: Of calls longer than this, such as those that store a file, only the first is.
 _LONGEST = 20_000
-#: So many are taken to be open at once, at most.
-_MOST_CONNECTIONS = 2000
 _DISTINCT = re.compile(r"distinct\s+from", re.IGNORECASE)
 
 
@@ -35,7 +33,7 @@ class Call(NamedTuple):
     milliseconds: float | None = None
     #: Whether it ran a named statement, late enough for the server to keep one plan for it.
     is_prepared: bool = False
-    #: The server's process, and so the connection.
+    #: The ID of the server's process, and so of the connection, where the log leaves no doubt.
     process: str = ""
 
 
@@ -43,7 +41,6 @@ class Call(NamedTuple):
 class _Calls:
     first: Call
     count: int = 0
-    connections: int = 0
     sampled: int = 0
     timed: int = 0
     milliseconds: float = 0
@@ -55,16 +52,14 @@ class CallLog:
 
     def __init__(self, calls: Iterable[Call]) -> None:
         self._by_shape: dict[str, _Calls] = {}
+        self._turnover = Turnover()
         chance = random.Random(0)
-        shapes_run_by = functools.lru_cache(_MOST_CONNECTIONS)(lambda process: set[str]())
-        for call in calls:
+        for position, call in enumerate(calls):
             if (shape := _shape(call.sql)) is None:
                 continue
             seen = self._by_shape.setdefault(shape.key, _Calls(call))
             seen.count += 1
-            if shape.key not in (earlier := shapes_run_by(call.process)):
-                earlier.add(shape.key)
-                seen.connections += 1
+            self._turnover.note(position, call.process, shape.key)
             if call.milliseconds is not None:
                 seen.timed += 1
                 seen.milliseconds += call.milliseconds
@@ -89,8 +84,8 @@ class CallLog:
         shape = _shape(body)
         if shape is None or (seen := self._by_shape.get(shape.key)) is None:
             return query
-        # Never scaled up: in a short or sampled log, a pool's connections would all seem new.
-        connections = (seen.connections - 1) * min(1, query.calls / seen.count)
+        # Never scaled up: in a sampled log, the few calls of a pool's connections may not overlap.
+        connections = self._turnover.new_connections(shape.key) * min(1, query.calls / seen.count)
         query = replace(query, connections=max(query.connections, connections))
         if not parameter_count(body):
             return query

@@ -15,7 +15,7 @@ from unseat.sql.target.session import Rejected
 _MOMENTS = ("now", "today", "tomorrow", "yesterday")
 _COMMENTS = ("SQL_COMMENT", "C_COMMENT")
 _STARTS_A_SELECT = re.compile(r"\s*(?:select|with)\b", re.IGNORECASE)
-_MAY_WRITE_OR_LOCK = re.compile(r"\b(?:into|update|delete|for)\b|\0", re.IGNORECASE)
+_MAY_WRITE_OR_LOCK = re.compile(r"(?<![a-z_])(?:into|update|delete|for)\b|\0", re.IGNORECASE)
 
 
 @dataclass

@@ -5,13 +5,18 @@ import pytest
 from support.targets import run, serve_with_a_clone, shapes
 from unseat.sql import Query, read_workload, tune_indexes
 from unseat.sql.indexes.search.connection_costs import OPENING_BUFFERS
+from unseat.sql.indexes.search.write_costs import BUFFER_COST
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
     CREATE TABLE tags AS SELECT g AS id, g * 7 % 5003 AS code, g AS rank, repeat('p', 100) AS pad
     FROM generate_series(1, 5000) g;
     ALTER TABLE tags ADD PRIMARY KEY (id);
-    CREATE TABLE notes AS TABLE tags"""
+    CREATE TABLE notes AS TABLE tags;
+    CREATE TABLE parts (LIKE tags) PARTITION BY HASH (rank);
+    CREATE TABLE parts_0 PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+    CREATE TABLE parts_1 PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+    INSERT INTO parts TABLE tags"""
 BY_ID = "SELECT * FROM tags WHERE id = {}"
 
 
@@ -20,8 +25,8 @@ def url(fleet, postgres, hypopg):
     return serve_with_a_clone(fleet, postgres, SCHEMA)
 
 
-def write_log(path, calls):
-    path.write_text("".join(f"[{process}] LOG:  statement: {sql}\n" for process, sql in calls))
+def write_log(path, calls, prefix="[{}]"):
+    path.write_text("".join(f"{prefix.format(n)} LOG:  statement: {sql}\n" for n, sql in calls))
     return path
 
 
@@ -47,24 +52,43 @@ def test_a_small_gain_is_advised_only_behind_a_pool(client, tmp_path, verify_db)
 
     unpooled = advice(300)
     assert shapes(unpooled) == ["notes (code)"]
-    assert ["299 new connections" in why for why in unpooled.skipped_indexes.values()] == [True]
-    assert sorted(shapes(advice(3))) == ["notes (code)", "tags (code)"]
+    assert ["new connections" in why for why in unpooled.skipped_indexes.values()] == [True]
+    assert sorted(shapes(advice(100))) == ["notes (code)", "tags (code)"]
 
 
-def test_the_gain_is_net_of_the_connections(client):
-    def gain(connections):
-        query = Query("q", "SELECT * FROM notes WHERE code = 7", 100, connections=connections)
-        advice = tune_indexes(client, query, verify_db="clone")
-        return advice.gain * advice.verified["before"]["work"]
+@pytest.mark.parametrize(("pruning", "opened"), [("", 2), ("AND rank = 1", 1)])
+def test_the_gain_is_net_of_each_partition_that_is_opened(client, pruning, opened):
+    query = Query("q", f"SELECT * FROM parts WHERE code = 7 {pruning}", 100, connections=99)
+    advice = tune_indexes(client, query, candidates=[["parts (code)"]])
+    [index] = advice.details
+    charged = index.connection_cost * advice.baseline_cost
+    assert charged == pytest.approx(99 * opened * OPENING_BUFFERS * BUFFER_COST)
+    assert advice.gain == pytest.approx(index.gain - index.connection_cost)
 
-    assert gain(0) - gain(99) == pytest.approx(99 * OPENING_BUFFERS, rel=0.2)
+
+def test_a_set_of_the_users_own_is_charged_too(client):
+    workload = [
+        Query("by id", BY_ID.format(1), 300, connections=299),
+        Query("by code", "SELECT * FROM tags WHERE code = 7", 8),
+    ]
+    assert tune_indexes(client, workload, candidates=[["tags (code)"]]).indexes == []
 
 
 @pytest.mark.parametrize(
     ("processes", "calls", "connections"),
-    [([7] * 10, 10, 0), ([1, 2, 3] * 4, 12, 2), (range(11), 10**6, 10), (range(10), 5, 4.5)],
+    [([7] * 10, 10, 0), ([1, 2, 3] * 4, 12, 0), (range(11), 10**6, 10), (range(10), 5, 4.5)],
 )
 def test_only_connections_that_a_log_shows_are_counted(tmp_path, processes, calls, connections):
     log = write_log(tmp_path / "pg.log", [(process, BY_ID.format(1)) for process in processes])
     workload = [Query(f"q{value}", BY_ID.format(value), calls) for value in ("$1", 1)]
     assert [query.connections for query in read_workload(workload, log)] == [connections] * 2
+
+
+@pytest.mark.parametrize(
+    ("prefix", "connections"),
+    [("12:00 UTC [{}] u@db", 18), ("[{0}]: [{0}-1]", 18), ("77 [{}-1]", 0), ("[{}] [77]", 0)],
+)
+def test_logs_add_up_where_their_prefix_surely_has_the_process(tmp_path, prefix, connections):
+    calls = [(process, BY_ID.format(1)) for process in range(10)]
+    [query] = read_workload([write_log(tmp_path / name, calls, prefix) for name in "ab"])
+    assert query.connections == connections

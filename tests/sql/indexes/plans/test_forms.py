@@ -63,6 +63,11 @@ def test_each_optional_filter_gets_its_index(client, sampled):
     assert by_team.startswith("users (team)" if sampled else "users (team")
 
 
+def test_a_filter_on_an_expression_is_not_ruled_out_by_a_default_estimate(client):
+    query = Query("q", OPTIONAL.replace("team", "id"), 300, rows=1)
+    assert any(index.startswith("users ((lower") for index in shapes(tune_indexes(client, query)))
+
+
 def test_filters_that_return_few_rows_only_together_share_an_index(client):
     sql = """SELECT * FROM users WHERE ($1::int IS NULL OR city = $1)
              AND ($2::int IS NULL OR age = $2)"""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypedDict
@@ -72,6 +73,8 @@ class Baseline(TypedDict, total=False):
     #: Those on which hypopg mishandles a partial or an expression index.
     later_tables: list[str]
     writes: list[RowWrite]
+    #: For each table that it reads or writes, how many partitions a mean call opens, or 1.
+    opens: dict[str, float]
     explains: int
 
 
@@ -150,6 +153,8 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         },
         later_tables=sorted({t for sql in bare for t in later_tables(sql, bare[sql], catalog)}),
         writes=writes,
+        opens={write["table"]: 1.0 for write in writes}
+        | {root: _partitions_scanned(by_plan) for root, by_plan in by_table.items()},
         explains=explains + len(triggers) + sum(map(bool, shares.values())) + len(bare),
     )
 
@@ -171,6 +176,10 @@ def full_scans(plans: Sequence[Node]) -> list[str]:
 def _shares(calls: Sequence[str], tables: frozenset[str]) -> dict[str, float]:
     counted = Counter(plannable(call, tables).as_planned for call in calls)
     return {select: count / len(calls) for select, count in counted.items()}
+
+
+def _partitions_scanned(by_plan: Sequence[Sequence[Scan]]) -> float:
+    return statistics.fmean(len({scan.table.oid for scan in scans}) for scans in by_plan)
 
 
 def _scans_cost(plan: Node) -> float:

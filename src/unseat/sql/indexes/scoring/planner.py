@@ -30,7 +30,7 @@ from unseat.sql.target.session import Rejected, TargetSession, transaction
 from unseat.sql.workload.query import Query
 
 #: Of the index scorers, and of the costs that they memoize.
-VERSION = "14"
+VERSION = "15"
 _SETS_OF_VALUES = 6
 _CHECK_LASTS_SECONDS = 1.0
 

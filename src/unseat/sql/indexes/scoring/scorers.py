@@ -15,8 +15,9 @@ from unseat.sql.indexes.scoring.inventory import existing_indexes, partition_tre
 from unseat.sql.indexes.scoring.measuring.clones import describe_original
 from unseat.sql.indexes.scoring.planner import VERSION, Planner
 from unseat.sql.indexes.scoring.writes import tables_written
+from unseat.sql.indexes.search.connection_costs import ConnectionCosts
 from unseat.sql.indexes.search.weights import weights
-from unseat.sql.indexes.search.write_costs import ENTRY_COST, WriteCosts
+from unseat.sql.indexes.search.write_costs import BUFFER_COST, ENTRY_COST, WriteCosts
 from unseat.sql.problems import TTL_SECONDS, IndexProblem, target_of
 from unseat.sql.target.fingerprint import Fingerprint, take_fingerprint
 from unseat.sql.target.reach import reach_of
@@ -85,9 +86,13 @@ def index_sets(candidates: list[Any], problem: IndexProblem) -> list[Score]:
         ((q.calls, write) for q in queries for write in planner.baselines[q.sql]["writes"]),
         planner.facts,
     )
+    connections = ConnectionCosts(
+        ((query.connections, planner.baselines[query.sql]) for query in queries), planner.facts
+    )
     counted = weights(queries, {query.name: planner.baselines[query.sql] for query in queries})
     for at, metrics in described.items():
         metrics["write_cost"] = round(writes.entries(metrics["sizes"]) * ENTRY_COST, 6)
+        metrics["connection_cost"] = round(connections.buffers(metrics["sizes"]) * BUFFER_COST, 6)
         metrics["explains"], planner.explains = planner.explains, 0  # the batch's, counted once
         if at in requests:
             planned = zip(queries, (outcomes[request] for request in requests[at]), strict=True)
@@ -173,4 +178,4 @@ def _total(
         definition: [query.name for query, outcome in planned if definition in outcome.used]
         for definition in metrics["sizes"]
     }
-    return Score(-cost - metrics["write_cost"], metrics=metrics)
+    return Score(-cost - metrics["write_cost"] - metrics["connection_cost"], metrics=metrics)

@@ -64,11 +64,12 @@ def row_writes(
 ) -> list[RowWrite]:
     """`calls` is the query with each set of its values."""
     found = []
-    for same in zip(*(plannable(sql).changes for sql in calls[:3]), strict=True):
+    changes = [plannable(sql).changes for sql in calls[:3]]
+    # The count is of the rows that the statement returns, if it writes inside a WITH.
+    is_counted = any(changes) and query.rows is not None and not _writes_inside_a_with(calls[0])
+    for same in zip(*changes, strict=True):
         if (table := catalog.find(same[0].table)) is None:
             continue
-        # The count is of the rows that the statement returns, if it writes inside a WITH.
-        is_counted = query.rows is not None and not _writes_inside_a_with(calls[0])
         rows = query.rows if is_counted else statistics.median(_rows(session, w) for w in same)
         indexes = catalog.leaves(table)[0].indexes.values()
         found.append(

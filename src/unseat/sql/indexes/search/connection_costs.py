@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 from unseat.sql.indexes.scoring.baseline import Baseline
 from unseat.sql.indexes.scoring.facts import IndexFacts
 
-#: For each index, when a connection first plans a statement on its table.
+#: For each index, when a connection first plans a statement on its table or partition.
 OPENING_BUFFERS = 15
 
 
@@ -17,16 +17,13 @@ class ConnectionCosts:
     def __init__(
         self, queries: Iterable[tuple[float, Baseline]], facts: Mapping[str, IndexFacts]
     ) -> None:
-        """`queries` has each with the number of connections that ran it."""
+        """`queries` has each with the number of new connections that ran it."""
         self._facts = facts
-        self._by_table: dict[str, float] = defaultdict(float)
+        self._openings: dict[str, float] = defaultdict(float)
         for count, baseline in queries:
-            for table in (*baseline["tables"], *(write["table"] for write in baseline["writes"])):
+            for table, parts in baseline["opens"].items() if count else ():
                 # Not the sum, as the same connections run many statements.
-                self._by_table[table] = max(self._by_table[table], count)
-
-    def count(self, index: str) -> float:
-        return self._by_table[self._facts[index].table]
+                self._openings[table] = max(self._openings[table], count * parts)
 
     def buffers(self, indexes: Collection[str]) -> float:
-        return OPENING_BUFFERS * math.fsum(map(self.count, indexes))
+        return OPENING_BUFFERS * math.fsum(self._openings[self._facts[i].table] for i in indexes)

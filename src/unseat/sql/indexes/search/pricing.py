@@ -29,8 +29,8 @@ _CLEAR_SAVING_OVER_A_KEY = 0.6
 _A_PAGE = 5
 #: A whole set that is estimated to save less than this may as well cost more.
 _ESTIMATES_ERROR = 0.05
-#: An index of such a set must then repay its writes this often, as only they are certain.
-_TIMES_ITS_WRITES = 5
+#: An index of such a set must then repay its upkeep this often, as only that is certain.
+_TIMES_ITS_UPKEEP = 5
 _MOST_SURCHARGE = 2.5
 
 
@@ -49,7 +49,7 @@ class Pricing:
         return price + remaining * _LEAST_SAVING_BESIDE_A_KEY * self._is_twin_of_a_key(index)
 
     def upkeep(self, chosen: Collection[str]) -> float:
-        return self._entry_cost * self.costs.upkeep(chosen)
+        return self._entry_cost * self.costs.upkeep_in_entries(chosen)
 
     def surcharge(self, chosen: IndexSet) -> float:
         """A factor for the upkeep of one index of a set that makes up much of the writes.
@@ -93,7 +93,7 @@ class Pricing:
             index
             for index, gain in gains.items()
             if not (self.is_measured or self._is_decisive(index, chosen))
-            or gain < _TIMES_ITS_WRITES * self.upkeep({index})
+            or gain < _TIMES_ITS_UPKEEP * self.upkeep({index})
         )
 
     def _is_twin_of_a_key(self, index: str) -> bool:

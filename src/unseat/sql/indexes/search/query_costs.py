@@ -107,8 +107,8 @@ class QueryCosts:
         """With no query counted for more than its estimate."""
         return self._sum(self._as_planned, chosen, self.baselines)
 
-    def upkeep(self, chosen: Collection[str]) -> float:
-        """What writes and new connections pay for a set, counted in index entries."""
+    def upkeep_in_entries(self, chosen: Collection[str]) -> float:
+        """What writes and new connections pay for a set."""
         return self.writes.entries(chosen) + self.connections.buffers(chosen) / ENTRY_BUFFERS
 
     def ends_a_scan(self, query: str, before: IndexSet, after: IndexSet) -> bool:

@@ -96,7 +96,7 @@ def copies_of_keys(costs: QueryCosts, chosen: IndexSet, passed_over: set[str]) -
             saved, new = now - cost, [*indexes - chosen]
             if saved > 0 and len(new) == 1 and new[0] in passed_over and costs.facts[new[0]].widens:
                 gains[new[0]][query] = max(saved, gains[new[0]].get(query, 0))
-    net = {i: sum(gains[i].values()) - ENTRY_COST * costs.writes.entries([i]) for i in gains}
+    net = {i: sum(gains[i].values()) - ENTRY_COST * costs.upkeep_in_entries([i]) for i in gains}
     best = {costs.facts[i].table: i for i in sorted(net, key=lambda i: (net[i], i))}
     least = _WORTH_A_COPY * costs.cost(chosen)
     return [
@@ -238,7 +238,7 @@ def _runners_up(costs: QueryCosts, query: str) -> list[IndexSet]:
     worthwhile = [
         indexes
         for indexes, cost in options.items()
-        if cost + ENTRY_COST * costs.writes.entries(indexes) / 10 < 0.9 * before
+        if cost + ENTRY_COST * costs.upkeep_in_entries(indexes) / 10 < 0.9 * before
     ]
     best = sorted(worthwhile, key=lambda indexes: (options[indexes], sorted(indexes)))
     close = [found for found in best if before - options[found] > 0.8 * (before - options[best[0]])]

@@ -20,24 +20,33 @@ def unset_together(
 
     A filter is not taken alone if that is `estimated` to return far more rows than were `recorded`.
     """
-    filters = _filters(select)
-    unset = [set().union(*filters) - own for own in filters] if len(filters) > 1 else []
-    if recorded is not None:
-        most = _MARGIN * max(1, recorded) * len(filters)
-        unset = [numbers for numbers in unset if estimated(numbers) <= most]
-    return [set(), *unset]
+    filters, unset = _filters(select), [set[int]()]
+    for own, has_statistics in filters.items() if len(filters) > 1 else ():
+        others = set[int]().union(*filters) - own
+        is_judged = has_statistics and recorded is not None
+        if not is_judged or estimated(others) <= _MARGIN * max(1, recorded or 0) * len(filters):
+            unset.append(others)
+    return unset
 
 
-def _filters(select: Any) -> list[set[int]]:
-    """For each, the `$n` whose NULL switches it off."""
-    found = []
+def _filters(select: Any) -> dict[frozenset[int], bool]:
+    """For each, the `$n` whose NULL switches it off, and whether it tests only plain columns."""
+    found: dict[frozenset[int], bool] = {}
     for condition in find_all(select, ast.BoolExpr):
+        arms = terms(condition, enums.BoolExprType.OR_EXPR)
         tested = [
             without_casts(arm.arg)
-            for arm in terms(condition, enums.BoolExprType.OR_EXPR)
+            for arm in arms
             if isinstance(arm, ast.NullTest) and arm.nulltesttype == enums.NullTestType.IS_NULL
         ]
         numbers = {one.number or 0 for one in tested if isinstance(one, ast.ParamRef)}
-        if numbers and numbers not in found:
-            found.append(numbers)
+        if numbers:
+            found.setdefault(frozenset(numbers), all(map(_has_statistics, arms)))
     return found
+
+
+def _has_statistics(arm: Any) -> bool:
+    """For an expression or a subquery, the planner assumes a fixed share of the rows."""
+    sides = (arm.lexpr, arm.rexpr) if isinstance(arm, ast.A_Expr) else ()
+    is_on_a_column = any(isinstance(without_casts(side), ast.ColumnRef) for side in sides)
+    return is_on_a_column or isinstance(arm, ast.NullTest)

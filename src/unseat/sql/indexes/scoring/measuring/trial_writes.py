@@ -41,7 +41,7 @@ def try_write(
     chosen: Collection[str],
 ) -> TrialWrite:
     """Raises Rejected if no set of its values can be written."""
-    tables = {*baseline["tables"], *(write["table"] for write in baseline["writes"])}
+    tables = baseline["opens"].keys()
     built.show((), tables)
     calls = [bind(query.sql, values) for values in values_for(session, query, _SETS_OF_VALUES)]
     if volatile := reach_of(session, calls[:1]).volatile - _HARMLESS:

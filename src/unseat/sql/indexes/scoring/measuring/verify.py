@@ -131,7 +131,7 @@ def _baselines(
     for query in queries:
         baseline = baselines[query.name]
         if "skipped" in baseline:  # it counts as no work, and is listed
-            baseline.update({"tables": {}, "writes": []})
+            baseline.update({"tables": {}, "writes": [], "opens": {}})
         else:
             baseline["sampled"] = sampled_selects(session, catalog, query)
             selects = [select for select, _ in (*baseline["selects"], *baseline["sampled"])]
