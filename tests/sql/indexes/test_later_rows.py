@@ -18,6 +18,10 @@ SCHEMA = """
     CREATE TABLE free AS SELECT g * 7919 % 160 AS k, 'state' || g % 7 AS state,
            jsonb_build_object('n', g) AS doc, repeat('p', 90) AS pad
     FROM generate_series(1, 20000) AS g;
+    CREATE TABLE alarms AS SELECT 's' || g % 5 AS state, 'site' || g % 7 AS site, g AS seen,
+           'o' || g % 11 AS owner, 'l' || g % 3 AS level, repeat('p', 300) AS pad,
+           timestamp '2025-01-01' AS raised, (g % 20 / 19) * 1000 * g AS ttl
+    FROM generate_series(1, 20000) AS g;
     CREATE TABLE checked AS TABLE free;
     ALTER TABLE checked ADD CHECK (char_length(state) <= 20);
     CREATE DOMAIN positive AS int CHECK (VALUE > 0);
@@ -112,6 +116,8 @@ def facts_of(url, aim_at, index):
         ("a / -1", "a = -2147483648"),
         ("a % b", "b = 0"),
         ("ts + b * interval '1 day'", "b = 2147483647"),
+        ("ts + interval '00:02:00' * b::float8", "b = -2147483648"),
+        ("ts + interval '00:00:01' * big::float8", "big = 1e17"),
         ("substr(s, 1, b)", "b = -1"),
         ("js ->> 'n'", r"""js = '{"n": 1, "x": "\u0000"}'"""),
         ("a * length(n::text)", "a = 2147483647, n = 10"),
@@ -152,6 +158,32 @@ def test_what_a_row_can_break_is_known_as_a_key_and_in_a_predicate(url, aim_at, 
 )
 def test_everyday_expressions_are_known_to_be_safe(url, aim_at, expression):
     assert facts_of(url, aim_at, f"sorts (({expression}))").hazard is None
+
+
+@pytest.mark.parametrize(
+    "expiry", ["ts + interval '00:01:00' * b::float8", "ts - b::float8 * interval '00:00:00.001'"]
+)
+def test_any_integer_of_minutes_or_less_can_be_added_to_a_time(url, aim_at, expiry):
+    extremes = "(VALUES (-2147483648), (2147483647)) AS limits (b)"
+    times = "unnest('{0001-01-01, 9999-12-31, infinity}'::timestamp[]) AS ts"
+    assert run(url, f"SELECT count({expiry}) FROM {extremes}, {times}") == [(6,)]
+    assert facts_of(url, aim_at, f"sorts (({expiry}))").hazard is None
+
+
+def test_a_rare_search_for_expired_rows_gets_a_partial_index_on_their_expiry(client):
+    sql = """SELECT * FROM alarms WHERE coalesce(ttl, 60) <> 0
+             AND raised + interval '1 second' * ttl < $1"""
+    query = Query("q", sql, 50, (("'2025-01-02'",), ("'2025-01-03'",)))
+    [index] = shapes(tune_indexes(client, query, verify_db="clone"))
+    assert index.startswith("alarms ((raised + ") and index.endswith("(ttl, 60) <> 0")
+
+
+def test_text_that_is_searched_or_grouped_is_a_further_key_where_that_covers_the_query(client):
+    sql = """SELECT level, count(*) FROM alarms WHERE state IN ('s1', 's2') AND site = 'site3'
+             AND owner IN ('o1', 'o2', 'o3') AND seen <= 19000 GROUP BY level"""
+    [index] = tune_indexes(client, Query("q", sql, 100), verify_db="clone").details
+    assert all(name in index.statement for name in ("level", "state", "site", "owner", "seen"))
+    assert "2,700 bytes" in index.warnings[0]
 
 
 @pytest.mark.parametrize(

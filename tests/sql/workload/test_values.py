@@ -159,6 +159,16 @@ def test_a_value_on_both_sides_of_a_join_is_drawn_from_the_larger(session, table
     assert drawn == {"'done'", "'pending'"}
 
 
+@pytest.mark.parametrize(
+    "period", ["ts <= $1 AND day > $2", "$2 < day AND $1 >= ts", "ts <= $1 AND day >= $1"]
+)
+def test_the_start_and_the_end_of_a_period_are_compared_with_one_late_moment(session, period):
+    query = Query("q", f"SELECT * FROM visits WHERE {period} ORDER BY id LIMIT 5")
+    for values in values_for(session, query, 6):
+        [moment] = {value[1:11] for value in values}
+        assert "2025-05-15" < moment <= "2025-07-28"
+
+
 def test_some_draw_lets_most_rows_pass_both_an_equality_and_an_inequality(session):
     query = Query("q", "SELECT * FROM visits a, visits b WHERE a.state = $1 AND b.state <> $2")
     drawn = [[value.partition("::")[0] for value in one] for one in values_for(session, query, 6)]

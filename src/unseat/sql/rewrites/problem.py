@@ -12,7 +12,7 @@ from unseat.sql.workload.statements import only_select
 from unseat.sql.workload.values import values_for
 
 #: Of the scorers, and of what they memoize.
-VERSION = "4"
+VERSION = "5"
 
 
 def one_query(sql: str) -> str:

@@ -44,7 +44,7 @@ def pin(problem: WorkloadProblem) -> dict[str, Any]:
 
 @scorer(
     name="postgres-settings",
-    version="6",
+    version="7",
     deterministic=False,
     pack=WorkloadProblem.packer(),
     fingerprint=pin,

@@ -22,6 +22,7 @@ from unseat.sql.target.selectivity import least_passing
 from unseat.sql.workload.statements import qualified
 
 _MOST_KEYS = 4
+_MOST_COVERING_KEYS = 6
 _MOST_INCLUDED = 8
 # A query that selects more of a table than this is not going to be covered by an index.
 _MOST_COVERED = 10
@@ -125,7 +126,8 @@ class _Patterns:
         if self._table.column_types[predicate.column].startswith(("date", "time")):
             return False  # the same through a short log, and another tomorrow
         if predicate.values == ("0",) and not predicate.is_equality:
-            return self._constants.are_fixed
+            # `id > 0` may be the first of many pages, but `<> 0` is no example.
+            return self._constants.are_fixed or "<>" in predicate.sql
         excludes_one = "<>" in predicate.sql and len(predicate.values) == 1
         if excludes_one and not _excludes_most(predicate.values[0], predicate.key, column):
             return False  # it spares few rows, and a prepared statement may be unable to use it
@@ -194,14 +196,23 @@ class _Patterns:
                 stored = answered | {_OPTIONS.sub("", key) for key in keys}
                 needed = scan.table.columns if scan.returns_all else scan.columns
                 rest = [name for name in sorted(needed) if qualified(name) not in stored]
-                storable = self.storable(rest)
                 if where and not keys:
-                    keys = tuple((storable or self.storable(self._table.columns))[:1])
+                    keys = tuple((self.storable(rest) or self.storable(self._table.columns))[:1])
                 if keys:
                     yield (index := IndexCandidate(self._table.root, keys, (), predicate))
-                    included = tuple(name for name in storable if name not in keys)
-                    if included and len(storable) == len(rest) <= _MOST_INCLUDED:
-                        yield index._replace(included=included)
+                    yield from self._covering(index, scan, rest)
+
+    def _covering(
+        self, index: IndexCandidate, scan: Scan, rest: Sequence[str]
+    ) -> Iterator[IndexCandidate]:
+        """With the `rest` of the columns. Text of no fixed length can only be a further key."""
+        storable = self.storable(rest)
+        texts = [name for name in map(qualified, rest) if name not in storable]
+        included = tuple(name for name in storable if name not in index.keys)
+        keys = (*index.keys, *texts)
+        is_narrow = len(rest) <= _MOST_INCLUDED and len(keys) <= _MOST_COVERING_KEYS
+        if (included or texts) and is_narrow and (not texts or {*texts} <= {*self.keys(scan)}):
+            yield index._replace(keys=keys, included=included)
 
     def _met_by_most(self, conditions: ScanFilter) -> set[str]:
         """The keys whose tests nearly all rows pass. A made-up value may hide a rare one."""

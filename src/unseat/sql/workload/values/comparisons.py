@@ -41,6 +41,11 @@ class ParameterUse:
     numbers: list[int]
     is_list: bool
 
+    @property
+    def side(self) -> str:
+        """For an end of a range, `<` or `>`."""
+        return self.operator[0] if self.operator in ("<", "<=", ">", ">=") else ""
+
 
 def comparisons_in(
     session: TargetSession, catalog: TableCatalog, select: str, types: Sequence[str]
@@ -58,7 +63,23 @@ def comparisons_in(
                     # A join repeats the test on its other side. Only the larger shows the skew.
                     if comparison.operator == "=" and comparison.table.rows > first.table.rows:
                         found[key] = comparison
+                    elif end_of_period(first, [first, comparison]):
+                        found[*key, 0] = comparison  # one `$n` may stand in both tests
     return list(found.values())
+
+
+def end_of_period(one: ParameterUse, comparisons: Sequence[ParameterUse]) -> ParameterUse | None:
+    """For either test of `starts <= $1 AND ends > $2`, the second. Both ask about one moment."""
+    times = [
+        other
+        for other in comparisons
+        if other.side and other.alias == one.alias and isinstance(other.subject, ast.ColumnRef)
+        if other.table.base_types.get(other.column) in ("date", "timestamp", "timestamptz")
+    ]
+    is_pair = len(times) == len({c.column for c in times}) == len({c.side for c in times}) == 2
+    if is_pair and any(one is other for other in times):
+        return max(times, key=lambda other: other.side == ">")
+    return None
 
 
 def numbers_in(node: Any) -> list[int]:

@@ -28,6 +28,7 @@ from unseat.sql.workload.values.comparisons import (
     ParameterUse,
     comparisons_in,
     constants_of_indexes,
+    end_of_period,
 )
 from unseat.sql.workload.values.defaults import assigned_columns, default_values
 from unseat.sql.workload.values.optional_filters import unset_together
@@ -127,7 +128,12 @@ class _Drawing:
             column = self._column(comparison.table, comparison.column)
             if not numbers or column is None:
                 continue
-            if comparison.operator[0] in "<>" and comparison.operator not in ("<>", "<@", "<->"):
+            if (end := end_of_period(comparison, self._compared)) and (
+                ends_at := self._column(end.table, end.column)
+            ):
+                # Mostly it is now, when nearly all periods have started and few have not ended.
+                drawn, numbers = [ends_at.range(turn, True, False, False, chance)[0]], numbers[:1]
+            elif comparison.operator[0] in "<>" and comparison.operator not in ("<>", "<@", "<->"):
                 place = (comparison.alias, comparison.column)
                 signs = {c.operator[0] for c in self._compared if (c.alias, c.column) == place}
                 ends = ranges.setdefault(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 from typing import Any
 
 from pglast import ast
@@ -45,6 +46,7 @@ _TAKES = {
 #: The fields of a date or a time that fit an integer. The year of 'infinity' does not.
 _SMALL_FIELDS = {"quarter", "month", "week", "day", "doy", "dow", "isodow"}
 _SMALL_FIELDS |= {"hour", "minute", "second"}
+_UP_TO_A_MINUTE = re.compile(r"00:00:[\d.]+|00:01:00")
 
 
 def fallible(expressions: Sequence[Any], predicate: str, table: Table) -> Iterator[str]:
@@ -80,12 +82,34 @@ def _is_safe_operation(operation: Any, table: Table) -> bool:
         return not column_names(operation.rexpr)
     if sign in ("/", "%"):
         return _is_safe_divisor(operation.rexpr)
+    if _is_a_timeout(operation, table) or _adds_a_timeout(operation, table):
+        return True
     if sign in ("+", "-", "*"):  # all but numeric can overflow
         return "numeric" in operands and operands.isdisjoint(("float4", "float8"))
     if sign in ("&", "|"):
         return _column_types(operation, table) <= _INTEGERS
     # A json column takes escapes such as \u0000, which fail when any member of it is read.
     return sign in _OF_ANY_VALUES and "json" not in operands
+
+
+def _is_a_timeout(node: Any, table: Table) -> bool:
+    """An integer times at most a minute, which is under 4,100 years either way."""
+    if not isinstance(node, ast.A_Expr) or node.name[-1].sval != "*":  # type: ignore[index]
+        return False
+    return any(
+        _type_of(unit, table) == "interval"
+        and _UP_TO_A_MINUTE.fullmatch(constant_text(unit) or "")
+        and isinstance(count, ast.TypeCast)
+        and _type_of(count.arg, table) in ("int2", "int4")
+        for unit, count in permutations((node.lexpr, node.rexpr))
+    )
+
+
+def _adds_a_timeout(operation: Any, table: Table) -> bool:
+    return operation.name[-1].sval in ("+", "-") and any(
+        _type_of(moment, table) == "timestamp" and _is_a_timeout(length, table)
+        for moment, length in permutations((operation.lexpr, operation.rexpr))
+    )
 
 
 def _is_safe_call(call: Any) -> bool:
