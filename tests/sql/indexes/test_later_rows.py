@@ -19,8 +19,9 @@ SCHEMA = """
            jsonb_build_object('n', g) AS doc, repeat('p', 90) AS pad
     FROM generate_series(1, 20000) AS g;
     CREATE TABLE alarms AS SELECT 's' || g % 5 AS state, 'site' || g % 7 AS site, g AS seen,
-           'o' || g % 11 AS owner, 'l' || g % 3 AS level, repeat('p', 300) AS pad,
-           timestamp '2025-01-01' AS raised, (g % 20 / 19) * 1000 * g AS ttl
+           'o' || g % 11 AS owner, 'l' || g % 3 AS level, text 'z' AS zone,
+           repeat('p', 300) AS pad, timestamp '2025-01-01' AS raised,
+           (g % 20 / 19) * 1000 * g AS ttl
     FROM generate_series(1, 20000) AS g;
     CREATE TABLE checked AS TABLE free;
     ALTER TABLE checked ADD CHECK (char_length(state) <= 20);
@@ -176,6 +177,22 @@ def test_a_rare_search_for_expired_rows_gets_a_partial_index_on_their_expiry(cli
     query = Query("q", sql, 50, (("'2025-01-02'",), ("'2025-01-03'",)))
     [index] = shapes(tune_indexes(client, query, verify_db="clone"))
     assert index.startswith("alarms ((raised + ") and index.endswith("(ttl, 60) <> 0")
+
+
+def test_without_a_clone_a_range_of_an_expression_is_suggested(client):
+    sql = "SELECT * FROM alarms WHERE raised + interval '1 second' * ttl > '2025-08-19'"
+    [suggestion] = tune_indexes(client, Query("q", sql, 50)).suggestions
+    assert "((raised + " in suggestion.statement and "no statistics" in suggestion.reason
+
+
+def test_an_id_of_zero_is_only_an_example(client):
+    query = Query("q", "SELECT * FROM alarms WHERE ttl = 19000 AND seen <> 0", 50)
+    assert shapes(tune_indexes(client, query)) == ["alarms (ttl)"]
+
+
+def test_no_more_texts_are_keys_than_surely_fit_together(client):
+    sql = "SELECT count(*) FROM alarms WHERE owner = 'o1' GROUP BY state, site, level, zone"
+    assert shapes(tune_indexes(client, Query("q", sql, 50))) == ["alarms (owner)"]
 
 
 def test_text_that_is_searched_or_grouped_is_a_further_key_where_that_covers_the_query(client):

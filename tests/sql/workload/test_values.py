@@ -31,7 +31,8 @@ VISITS = """
     SELECT g AS id, timestamptz '2025-01-01' + g * interval '1 hour' AS ts,
            date '2025-01-01' + g / 24 AS day, 'page ' || g % 500 AS s, ARRAY[g % 50] AS tags,
            CASE WHEN g % 100 = 0 THEN 'pending' ELSE 'done' END::varchar(9) AS state,
-           'glad'::mood AS mood, md5(g::text)::uuid AS token, g % 7 * 1.5 AS price
+           'glad'::mood AS mood, md5(g::text)::uuid AS token, g % 7 * 1.5 AS price,
+           date '1990-01-01' + g AS born, timestamptz '2025-01-04' + g * interval '1 hour' AS due
     FROM generate_series(1, 5000) AS g;
     CREATE TABLE hinted AS SELECT s::varchar(20) FROM visits;
     CREATE TABLE states AS SELECT generate_series(1, 99)::varchar(9) AS name;
@@ -160,13 +161,21 @@ def test_a_value_on_both_sides_of_a_join_is_drawn_from_the_larger(session, table
 
 
 @pytest.mark.parametrize(
-    "period", ["ts <= $1 AND day > $2", "$2 < day AND $1 >= ts", "ts <= $1 AND day >= $1"]
+    "period", ["day <= $1 AND due > $2", "$2 < due AND $1 >= day", "ts <= $1 AND due >= $1"]
 )
 def test_the_start_and_the_end_of_a_period_are_compared_with_one_late_moment(session, period):
     query = Query("q", f"SELECT * FROM visits WHERE {period} ORDER BY id LIMIT 5")
     for values in values_for(session, query, 6):
         [moment] = {value[1:11] for value in values}
-        assert "2025-05-15" < moment <= "2025-07-28"
+        assert "2025-05-15" < moment <= "2025-07-31"
+
+
+@pytest.mark.parametrize(
+    "tests", ["ts < $1 OR due > $2", "ts >= $1 AND due <= $2", "born < $1 AND ts > $2"]
+)
+def test_two_times_that_are_no_period_get_a_value_each(session, tests):
+    for first, second in values_for(session, Query("q", f"SELECT * FROM visits WHERE {tests}")):
+        assert first[:11] != second[:11]
 
 
 def test_some_draw_lets_most_rows_pass_both_an_equality_and_an_inequality(session):

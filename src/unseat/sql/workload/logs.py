@@ -98,8 +98,9 @@ def read_log(path: Path, database: Callable[[], str | None]) -> Iterator[Call]:
             yield earlier._replace(milliseconds=None if found["sql"] else milliseconds)
         text, place = found["sql"] or "", f"{path.name}:{record.line}"
         is_prepared = named.may_keep_a_plan(record.process, found["name"], text)
+        process = record.process if record.is_pid else ""
         calls = [
-            call._replace(is_prepared=is_prepared, process=record.process * record.is_pid)
+            call._replace(is_prepared=is_prepared, process=process)
             for call in _calls(place, text, record.detail)
         ]
         if len(calls) == 1 and milliseconds is None:

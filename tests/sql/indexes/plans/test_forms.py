@@ -68,6 +68,12 @@ def test_a_filter_on_an_expression_is_not_ruled_out_by_a_default_estimate(client
     assert any(index.startswith("users ((lower") for index in shapes(tune_indexes(client, query)))
 
 
+def test_a_second_value_that_unsets_a_filter_does_not_hide_its_statistics(client):
+    sql = """SELECT * FROM users WHERE ($1::text IS NULL OR $1 = '0' OR city = $1::int)
+             AND ($2::int IS NULL OR id = $2)"""
+    assert shapes(tune_indexes(client, Query("q", sql, 300, rows=1))) == ["users (id)"]
+
+
 def test_filters_that_return_few_rows_only_together_share_an_index(client):
     sql = """SELECT * FROM users WHERE ($1::int IS NULL OR city = $1)
              AND ($2::int IS NULL OR age = $2)"""

@@ -50,6 +50,7 @@ def usage_of(
         keys=[],
         payload=[],
         skewed=[],
+        ranges=[],
         patterns=[],
         guesses=[],
         unjudged=[],
@@ -59,6 +60,7 @@ def usage_of(
     patterns = _Patterns(table, constants, catalog)
     usage["keys"] = sorted({key for scan in scans for key in patterns.keys(scan)})
     in_ranges = {key.sql for s in scans for f in (s.filter, *s.filter.arms) for key in f.ranges}
+    usage["ranges"] = sorted(in_ranges)
     usage["skewed"] = sorted(patterns.skewed.intersection(usage["keys"]) - in_ranges)
     if len(columns) <= _MOST_COVERED:
         usage["payload"] = sorted({*patterns.storable(columns)} - {*usage["keys"]})
@@ -103,6 +105,7 @@ class _Patterns:
         self._columns, self._long = catalog.columns(table), catalog.long_columns(table)
         leaves = catalog.leaves(table)
         self._pages = sum(leaf.pages for leaf in leaves)
+        self._bounded = {qualified(name) for name, c in self._columns.items() if c.is_bounded}
         self.guesses: set[str] = set()
         # The statistics are one partition's, and a query may read only another.
         known = self._columns if len(leaves) == 1 else {}
@@ -126,8 +129,9 @@ class _Patterns:
         if self._table.column_types[predicate.column].startswith(("date", "time")):
             return False  # the same through a short log, and another tomorrow
         if predicate.values == ("0",) and not predicate.is_equality:
-            # `id > 0` may be the first of many pages, but `<> 0` is no example.
-            return self._constants.are_fixed or "<>" in predicate.sql
+            # `id > 0` and `id <> 0` may be examples, unlike `coalesce(timeout, 60) <> 0`.
+            is_a_switch = "<>" in predicate.sql and predicate.key.is_expression
+            return self._constants.are_fixed or is_a_switch
         excludes_one = "<>" in predicate.sql and len(predicate.values) == 1
         if excludes_one and not _excludes_most(predicate.values[0], predicate.key, column):
             return False  # it spares few rows, and a prepared statement may be unable to use it
@@ -139,8 +143,7 @@ class _Patterns:
 
     def storable(self, names: Sequence[str]) -> list[str]:
         """Text of no fixed length could fail an insert, so only a search or a sort may need it."""
-        bounded = {name for name, column in self._columns.items() if column.is_bounded}
-        return [qualified(name) for name in names if name in bounded]
+        return [name for name in map(qualified, names) if name in self._bounded]
 
     def keys(self, scan: Scan) -> list[str]:
         filters = [scan.filter, *scan.filter.arms]
@@ -210,8 +213,11 @@ class _Patterns:
         texts = [name for name in map(qualified, rest) if name not in storable]
         included = tuple(name for name in storable if name not in index.keys)
         keys = (*index.keys, *texts)
-        is_narrow = len(rest) <= _MOST_INCLUDED and len(keys) <= _MOST_COVERING_KEYS
-        if (included or texts) and is_narrow and (not texts or {*texts} <= {*self.keys(scan)}):
+        if len(rest) > _MOST_INCLUDED or not (included or texts):
+            return
+        # More texts of the greatest length that counts as short would not fit in an entry.
+        fits = len({*keys} - self._bounded) <= _MOST_KEYS and len(keys) <= _MOST_COVERING_KEYS
+        if not texts or (fits and {*texts} <= {*self.keys(scan)}):
             yield index._replace(keys=keys, included=included)
 
     def _met_by_most(self, conditions: ScanFilter) -> set[str]:

@@ -48,6 +48,8 @@ class Usage(TypedDict):
     payload: list[str]
     #: The keys that have one value in nearly all rows, unless it asks for a range or a list.
     skewed: list[str]
+    #: The keys that it compares with a range or a list.
+    ranges: list[str]
     #: The indexes that suit the form of its conditions, each an IndexCandidate.
     patterns: list[Any]
     #: Those of them that hold a constant that is only a guess.

@@ -10,7 +10,7 @@ from itertools import islice
 
 from unseat.sql.indexes.definitions import parsed, with_test
 from unseat.sql.indexes.scoring.facts import IndexFacts
-from unseat.sql.indexes.search.candidates import IndexCandidate, patterns
+from unseat.sql.indexes.search.candidates import IndexCandidate, Usage, patterns
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.twins import merges
@@ -32,6 +32,7 @@ _GUESSED = (
     "Give a log with --samples"
 )
 _HIDDEN = "hypopg can estimate it only if the role may read its table, or each partition, directly"
+_NO_STATISTICS = "hypopg has no statistics for an expression, so it cannot tell how few rows match"
 _DOUBTED = (
     "the planner expects a gain, but by a loop or an early stop that can really read far more"
 )
@@ -57,6 +58,7 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
         outcome = costs.outcome(query, chosen)
         if outcome.cost < cheap and not outcome.full_scans:
             continue
+        is_a_scan = bool(outcome.full_scans) and not outcome.used
         for usage in costs.baselines[query]["tables"].values():
             for candidate in map(IndexCandidate.of, usage["patterns"]):
                 facts = costs.facts.get(name := candidate.definition)
@@ -66,6 +68,8 @@ def unmeasured(costs: QueryCosts, chosen: IndexSet, cheap: float = _CHEAP) -> li
                     reason = _HIDDEN
                 elif facts and facts.is_only_fallible and _is_plain(facts):
                     reason = f"{facts.hazard}. Build it only if no row can do that"
+                elif facts and is_a_scan and _is_a_blind_range(candidate, facts, usage):
+                    reason = _NO_STATISTICS
                 else:
                     continue
                 new = Unmeasured(name, reason, [], is_buildable=not facts.hazard)
@@ -225,6 +229,12 @@ def _needs_a_build(facts: IndexFacts) -> bool:
 
 def _is_beyond_the_role(facts: IndexFacts) -> bool:
     return facts.is_hidden and facts.has_expression and _is_plain(facts) and not facts.obstacle
+
+
+def _is_a_blind_range(candidate: IndexCandidate, facts: IndexFacts, usage: Usage) -> bool:
+    """The planner expects a third of the rows in a range of an expression, however narrow."""
+    is_possible = facts.has_expression and _is_plain(facts) and not facts.obstacle
+    return is_possible and candidate.keys[0] in usage["ranges"]
 
 
 def _is_plain(facts: IndexFacts) -> bool:

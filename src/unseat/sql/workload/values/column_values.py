@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import bisect
 import json
 import random
 import re
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from unseat.sql.target.catalog import Table
@@ -82,6 +84,14 @@ class ColumnValues:
         width = min(last, max(1, round(last * share)))
         start = chance.randint(0, last - width) if lower and upper else (last - width) * lower
         return ordered[start], ordered[start + width]
+
+    def median(self) -> str:
+        """Of values that sort as their texts do. The histogram leaves out the common ones."""
+        each = (1 - self.null_share - sum(self.shares)) / max(1, len(self.bounds))
+        pairs = [*zip(self.common, self.shares, strict=True), *((v, each) for v in self.bounds)]
+        values, shares = zip(*sorted(pairs), strict=True)
+        below = list(accumulate(shares))
+        return str(values[bisect.bisect(below, below[-1] / 2)])
 
     def word(self, chance: random.Random) -> str:
         """An element of an array or a tsvector, or else a word of some text."""

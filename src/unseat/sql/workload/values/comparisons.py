@@ -40,11 +40,14 @@ class ParameterUse:
     value: Any
     numbers: list[int]
     is_list: bool
+    #: Which term of the AND it is in. Those of one OR share a number.
+    term: int
 
     @property
     def side(self) -> str:
         """For an end of a range, `<` or `>`."""
-        return self.operator[0] if self.operator in ("<", "<=", ">", ">=") else ""
+        is_range = self.operator[0] in "<>" and self.operator not in ("<>", "<@", "<->")
+        return self.operator[0] if is_range else ""
 
 
 def comparisons_in(
@@ -55,31 +58,18 @@ def comparisons_in(
         plan = explain(session, shifted, verbose=True, types=["integer"] * SHIFT + list(types))
     tables = catalog.scanned(nodes(plan))
     found: dict[tuple[int, ...], ParameterUse] = {}
-    for node in nodes(plan):
-        for text in filter(None, map(node.get, conditions.FIELDS)):
-            for operation in find_all(tuple(conditions.conjuncts(text)), ast.A_Expr):
-                for comparison in _read(operation, tables):
-                    first = found.setdefault(key := tuple(comparison.numbers), comparison)
-                    # A join repeats the test on its other side. Only the larger shows the skew.
-                    if comparison.operator == "=" and comparison.table.rows > first.table.rows:
-                        found[key] = comparison
-                    elif end_of_period(first, [first, comparison]):
-                        found[*key, 0] = comparison  # one `$n` may stand in both tests
-    return list(found.values())
-
-
-def end_of_period(one: ParameterUse, comparisons: Sequence[ParameterUse]) -> ParameterUse | None:
-    """For either test of `starts <= $1 AND ends > $2`, the second. Both ask about one moment."""
-    times = [
-        other
-        for other in comparisons
-        if other.side and other.alias == one.alias and isinstance(other.subject, ast.ColumnRef)
-        if other.table.base_types.get(other.column) in ("date", "timestamp", "timestamptz")
-    ]
-    is_pair = len(times) == len({c.column for c in times}) == len({c.side for c in times}) == 2
-    if is_pair and any(one is other for other in times):
-        return max(times, key=lambda other: other.side == ">")
-    return None
+    other_ends = []
+    texts = (text for node in nodes(plan) for text in map(node.get, conditions.FIELDS) if text)
+    for at, term in enumerate(term for text in texts for term in conditions.conjuncts(text)):
+        for operation in find_all(term, ast.A_Expr):
+            for comparison in _read(operation, tables, at):
+                first = found.setdefault(key := tuple(comparison.numbers), comparison)
+                # A join repeats the test on its other side. Only the larger shows the skew.
+                if comparison.operator == "=" and comparison.table.rows > first.table.rows:
+                    found[key] = comparison
+                elif {first.side, comparison.side} == {"<", ">"}:  # `starts <= $1 AND ends > $1`
+                    other_ends.append(comparison)
+    return [*other_ends, *found.values()]
 
 
 def numbers_in(node: Any) -> list[int]:
@@ -107,7 +97,7 @@ def constants_of_indexes(comparisons: Sequence[ParameterUse], columns: set[str])
     return known
 
 
-def _read(operation: Any, tables: dict[str, Table]) -> Iterator[ParameterUse]:
+def _read(operation: Any, tables: dict[str, Table], term: int) -> Iterator[ParameterUse]:
     operator = operation.name[-1].sval
     sides = [(operation.lexpr, operation.rexpr, operator)]
     if isinstance(operation.lexpr, ast.RowExpr) and isinstance(operation.rexpr, ast.RowExpr):
@@ -126,7 +116,7 @@ def _read(operation: Any, tables: dict[str, Table]) -> Iterator[ParameterUse]:
         ):
             is_list = operation.kind.name in ("AEXPR_OP_ANY", "AEXPR_OP_ALL") or _is_unnested(value)
             place, numbers = (tables[alias], alias, columns[0]), numbers_in(value)
-            yield ParameterUse(*place, subject, spelled, value, numbers, is_list)
+            yield ParameterUse(*place, subject, spelled, value, numbers, is_list, term)
 
 
 def _is_unnested(value: Any) -> bool:

@@ -28,11 +28,11 @@ from unseat.sql.workload.values.comparisons import (
     ParameterUse,
     comparisons_in,
     constants_of_indexes,
-    end_of_period,
 )
 from unseat.sql.workload.values.defaults import assigned_columns, default_values
 from unseat.sql.workload.values.optional_filters import unset_together
 from unseat.sql.workload.values.parameter_types import parameter_types, repeated_parameters
+from unseat.sql.workload.values.periods import ends_of_periods
 
 _TEXT_TYPES = ("text", "character varying", "character", "citext", "name")
 _NUMBER = re.compile(r"'-?[\d.]+(e[+-]\d+)?'")
@@ -104,6 +104,7 @@ class _Drawing:
         self._lists = {at for at, number in enumerate(numbers, 1) if number in lists}
         self._columns: dict[tuple[int, str], ColumnValues | None] = {}
         self._is_volatile: dict[int, bool] = {}
+        self._periods = ends_of_periods(self._compared, self._column)
         self._unset = unset_together(tree, query.rows, partial(self._rows_without, select))
 
     def literals(self, turn: int, count: int, chance: random.Random) -> dict[str, str]:
@@ -128,18 +129,16 @@ class _Drawing:
             column = self._column(comparison.table, comparison.column)
             if not numbers or column is None:
                 continue
-            if (end := end_of_period(comparison, self._compared)) and (
-                ends_at := self._column(end.table, end.column)
-            ):
+            if finish := self._periods.get(numbers[0]):
                 # Mostly it is now, when nearly all periods have started and few have not ended.
-                drawn, numbers = [ends_at.range(turn, True, False, False, chance)[0]], numbers[:1]
-            elif comparison.operator[0] in "<>" and comparison.operator not in ("<>", "<@", "<->"):
+                drawn, numbers = [finish.range(turn, True, False, False, chance)[0]], numbers[:1]
+            elif comparison.side:
                 place = (comparison.alias, comparison.column)
-                signs = {c.operator[0] for c in self._compared if (c.alias, c.column) == place}
+                signs = {c.side for c in self._compared if (c.alias, c.column) == place}
                 ends = ranges.setdefault(
                     place, column.range(turn, ">" in signs, "<" in signs, self._is_limited, chance)
                 )
-                drawn = [self._through(comparison, ends[comparison.operator[0] == "<"], texts)]
+                drawn = [self._through(comparison, ends[comparison.side == "<"], texts)]
                 numbers = numbers[:1]
             else:
                 drawn = self._draw(comparison, numbers, column, (turn, count), chance, texts)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pglast import ast, enums
 
-from unseat.sql.target.conditions import find_all, terms, without_casts
+from unseat.sql.target.conditions import column_names, find_all, terms, without_casts
 
 #: How far an estimate may exceed what the recorded rows allow.
 _MARGIN = 3
@@ -21,10 +21,10 @@ def unset_together(
     A filter is not taken alone if that is `estimated` to return far more rows than were `recorded`.
     """
     filters, unset = _filters(select), [set[int]()]
+    most = _MARGIN * len(filters)
     for own, has_statistics in filters.items() if len(filters) > 1 else ():
         others = set[int]().union(*filters) - own
-        is_judged = has_statistics and recorded is not None
-        if not is_judged or estimated(others) <= _MARGIN * max(1, recorded or 0) * len(filters):
+        if not has_statistics or recorded is None or estimated(others) <= most * max(1, recorded):
             unset.append(others)
     return unset
 
@@ -49,4 +49,4 @@ def _has_statistics(arm: Any) -> bool:
     """For an expression or a subquery, the planner assumes a fixed share of the rows."""
     sides = (arm.lexpr, arm.rexpr) if isinstance(arm, ast.A_Expr) else ()
     is_on_a_column = any(isinstance(without_casts(side), ast.ColumnRef) for side in sides)
-    return is_on_a_column or isinstance(arm, ast.NullTest)
+    return is_on_a_column or isinstance(arm, ast.NullTest) or not column_names(arm)
