@@ -19,7 +19,7 @@ SCHEMA = """
            jsonb_build_object('n', g) AS doc, repeat('p', 90) AS pad
     FROM generate_series(1, 20000) AS g;
     CREATE TABLE alarms AS SELECT 's' || g % 5 AS state, 'site' || g % 7 AS site, g AS seen,
-           'o' || g % 11 AS owner, 'l' || g % 3 AS level, text 'z' AS zone,
+           'o' || g % 11 AS owner, 'l' || g % 3 AS level, text 'z' AS zone, 'n' || g AS note,
            repeat('p', 300) AS pad, timestamp '2025-01-01' AS raised,
            (g % 20 / 19) * 1000 * g AS ttl
     FROM generate_series(1, 20000) AS g;
@@ -190,8 +190,9 @@ def test_an_id_of_zero_is_only_an_example(client):
     assert shapes(tune_indexes(client, query)) == ["alarms (ttl)"]
 
 
-def test_no_more_texts_are_keys_than_surely_fit_together(client):
-    sql = "SELECT count(*) FROM alarms WHERE owner = 'o1' GROUP BY state, site, level, zone"
+@pytest.mark.parametrize("groups", ["state, site, level, zone", "state, site, note"])
+def test_neither_five_texts_nor_free_text_are_keys_just_to_cover_a_query(client, groups):
+    sql = f"SELECT count(*) FROM alarms WHERE owner = 'o1' GROUP BY {groups}"
     assert shapes(tune_indexes(client, Query("q", sql, 50))) == ["alarms (owner)"]
 
 

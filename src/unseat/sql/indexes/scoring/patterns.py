@@ -217,8 +217,14 @@ class _Patterns:
             return
         # More texts of the greatest length that counts as short would not fit in an entry.
         fits = len({*keys} - self._bounded) <= _MOST_KEYS and len(keys) <= _MOST_COVERING_KEYS
-        if not texts or (fits and {*texts} <= {*self.keys(scan)}):
+        if not texts or (fits and {*texts} <= self._worth_the_risk(scan)):
             yield index._replace(keys=keys, included=included)
+
+    def _worth_the_risk(self, scan: Scan) -> set[str]:
+        """The keys that it searches by, and its labels. Other text is too likely to grow."""
+        searched = {key.sql for key in (*scan.filter.equal, *scan.filter.ranges)}
+        labels = {qualified(n) for n, c in self._columns.items() if 0 < c.distinct <= _FEW_VALUES}
+        return (searched | labels).intersection(self.keys(scan))
 
     def _met_by_most(self, conditions: ScanFilter) -> set[str]:
         """The keys whose tests nearly all rows pass. A made-up value may hide a rare one."""
