@@ -5,7 +5,7 @@
         [published.pretalx] [published.hyperkitty] [published.bugsink] [published.trac]
         [published.oscar] [published.kiwi] [published.tryton] [published.machina]
         [published.review_board] [published.prefect_server] [published.dagster_instance]
-        [published.roundup_tracker] [published.alerta_server]
+        [published.roundup_tracker] [published.alerta_server] [published.mailman_core]
 
 The advice comes from the command, and psql applies its output. Each set is run on a fresh copy of
 the database, with other values than the advisor saw. Set PEER to another build's `unseat` program
@@ -32,7 +32,7 @@ APPLICATIONS = (
     *("published.pretalx", "published.hyperkitty", "published.bugsink", "published.trac"),
     *("published.oscar", "published.kiwi", "published.tryton", "published.machina"),
     *("published.review_board", "published.prefect_server", "published.dagster_instance"),
-    *("published.roundup_tracker", "published.alerta_server"),
+    *("published.roundup_tracker", "published.alerta_server", "published.mailman_core"),
 )
 SETTINGS = {
     "shared_preload_libraries": "pg_stat_statements",

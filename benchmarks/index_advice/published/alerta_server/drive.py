@@ -7,12 +7,11 @@ import datetime as dt
 import functools
 import gc
 import hashlib
-import itertools
 import random
 import sys
 
 from aside import look_up
-from mix import draw_skewed, draw_words, in_random_order
+from mix import draw_skewed, draw_words, in_random_order, in_turn
 from startup import NOW, PASSWORD, start
 
 SEED = int(sys.argv[1])
@@ -37,12 +36,6 @@ WORDS = " ".join(alert.text for alert in ALERTS[:500]).split()
 TERMS = sorted(word for word in set(WORDS) if len(word) > 5)
 skewed, words = functools.partial(draw_skewed, chance), functools.partial(draw_words, chance, WORDS)
 LIVE = ["open", "ack"]
-_turns = {}
-
-
-def in_turn(name, choices):
-    """So that another seed changes the values and keeps the mix."""
-    return choices[next(_turns.setdefault(name, itertools.count())) % len(choices)]
 
 
 def call(method, path, who, body=None, **query):
