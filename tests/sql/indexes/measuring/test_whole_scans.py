@@ -20,6 +20,9 @@ SCHEMA = """
     FROM generate_series(1, 20000) g;
     CREATE TABLE parts (LIKE steps) PARTITION BY RANGE (run);
     CREATE TABLE one_part PARTITION OF parts DEFAULT; INSERT INTO parts TABLE steps;
+    CREATE TABLE members AS SELECT g % 50 AS list, g a, g b, g c, g d, g e, g f, g, g h, g i, g j
+    FROM generate_series(1, 20000) g;
+    CREATE INDEX ON members (list);
     CREATE TABLE people AS SELECT md5(g::text)::varchar(40) AS "first name", g AS k,
            repeat('p', 200) AS pad FROM generate_series(1, 9000) g"""
 
@@ -37,6 +40,13 @@ def test_a_narrow_index_is_read_whole_where_a_loop_would_read_more(client, table
     advice = tune_indexes(client, Query("mine", sql), verify_db="clone")
     assert f"{table} (assignee, run)" in shapes(advice)
     assert advice.verified["after"]["buffers"] < 200
+
+
+def test_a_clone_covers_many_short_columns_of_scattered_rows(client):
+    query = Query("roster", "SELECT * FROM members WHERE list = 7", 100)
+    advice = tune_indexes(client, query, verify_db="clone")
+    assert shapes(advice) == ["members (list) INCLUDE (a, b, c, d, e, f, g, h, i, j)"]
+    assert advice.gain > 0.9
 
 
 def test_two_prefixes_share_an_index(client):

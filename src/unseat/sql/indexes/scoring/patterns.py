@@ -24,6 +24,7 @@ from unseat.sql.workload.statements import qualified
 _MOST_KEYS = 4
 _MOST_COVERING_KEYS = 6
 _MOST_INCLUDED = 8
+_MOST_INCLUDED_IF_BUILT = 16
 # A query that selects more of a table than this is not going to be covered by an index.
 _MOST_COVERED = 10
 #: A column with this few values holds a state or a kind, and not an id or free text.
@@ -79,6 +80,7 @@ def usage_of(
         if every != fixed:
             partial = patterns.btrees(scan, scan.filter, every)
             usage["unjudged"] += [i for i in partial if not patterns.guesses & {*i.keys}]
+    usage["unjudged"] += [index for scan in scans for index in patterns.wide_covering(scan)]
     for kind in ("patterns", "guesses", "unjudged"):
         usage[kind] = list(dict.fromkeys(usage[kind]))
     usage["keys"] = [key for key in usage["keys"] if key not in patterns.guesses]
@@ -219,6 +221,15 @@ class _Patterns:
         fits = len({*keys} - self._bounded) <= _MOST_KEYS and len(keys) <= _MOST_COVERING_KEYS
         if not texts or (fits and {*texts} <= self._worth_the_risk(scan)):
             yield index._replace(keys=keys, included=included)
+
+    def wide_covering(self, scan: Scan) -> Iterator[IndexCandidate]:
+        """Nearly a second table, sorted by the equalities. It pays only for scattered rows."""
+        equal = self._fitting(sorted(scan.filter.equal, key=self._most_values_first))[:_MOST_KEYS]
+        needed = sorted(scan.table.columns if scan.returns_all else scan.columns)
+        rest = [name for name in map(qualified, needed) if name not in equal]
+        is_wide = _MOST_INCLUDED < len(rest) <= _MOST_INCLUDED_IF_BUILT
+        if is_wide and equal and self._bounded.issuperset(rest) and self.guesses.isdisjoint(equal):
+            yield IndexCandidate(self._table.root, tuple(equal), tuple(rest))
 
     def _worth_the_risk(self, scan: Scan) -> set[str]:
         """The keys that it searches by, and its labels. Other text is too likely to grow."""

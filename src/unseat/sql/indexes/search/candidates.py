@@ -54,7 +54,8 @@ class Usage(TypedDict):
     patterns: list[Any]
     #: Those of them that hold a constant that is only a guess.
     guesses: list[Any]
-    #: Partial ones that only a build can judge: GIN, GiST, or with a test of an expression.
+    #: Those that only a build can judge: a partial GIN or GiST, a test of an expression, or many
+    #: included columns.
     unjudged: list[Any]
 
 
