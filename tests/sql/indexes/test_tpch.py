@@ -4,9 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from support.targets import benchmark_module, run
 from unseat.sql import tune_indexes
+from unseat.sql.indexes.scoring.estimates.blind_spots import SURELY_PARALLEL
 from unseat.sql.indexes.scoring.scorers import index_sets
 
 if sys.version_info >= (3, 15):
@@ -39,6 +41,11 @@ def client(fleet, url):
         yield client
 
 
+def cost_under(url, path, indexes):
+    with WhatIf(url, [path.read_text()]) as fresh:
+        return fresh.total(indexes)[0]
+
+
 def test_all_22_queries_are_accepted_unmodified(url, paths, aim_at):
     aim_at(url)
     [score] = index_sets([[]], {"workload": [str(path) for path in paths]})
@@ -63,10 +70,12 @@ def test_the_advice_is_as_good_as_extends_and_dtas_for_a_third_of_the_explains(
     partial = {
         c.query for index in advice.details if "WHERE" in index.statement for c in index.helps
     }
-    plain = [path for path in workload if path.name not in partial]
-    with WhatIf(url, [path.read_text() for path in plain]) as fresh:
-        claimed = sum(advice.changes[path.name].cost for path in plain)
-        assert fresh.total(advice.indexes)[0] == pytest.approx(claimed) and len(partial) <= 2
+    # A query is costed without a parallel scan that only hypopg's size earns a small index.
+    serial = make_conninfo(url, options=f"-c min_parallel_index_scan_size={SURELY_PARALLEL}B")
+    for path in (path for path in workload if path.name not in partial):
+        costs = [cost_under(to, path, advice.indexes) for to in (url, serial)]
+        assert advice.changes[path.name].cost in map(pytest.approx, costs), path.name
+    assert len(partial) <= 2
     assert size == advice.size_bytes <= budget
     assert cost / baseline <= best_peer / baseline + 0.001
     assert 0 < advice.explains <= peers["DTA"]["explains"] / 3
