@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from unseat.sql.indexes.scoring.filters import Key
+from unseat.sql.indexes.scoring.filters import IndexPredicate, Key
 from unseat.sql.indexes.scoring.forms import members_in
+from unseat.sql.indexes.scoring.hazards.errors import fallible
 from unseat.sql.indexes.scoring.strata import MOST_FORMS
+from unseat.sql.target.catalog import Column, Table
 from unseat.sql.target.conditions import constants_in, elements
 from unseat.sql.workload.query import Query, Values
 from unseat.sql.workload.statements import parse_one
@@ -18,6 +20,8 @@ _ENOUGH_SAMPLES = 5
 #: A `$n` whose values come back that often can stand for the names of JSON members.
 _SAMPLES_PER_MEMBER = 3
 _BOOLEANS = {"t": "true", "f": "false"}
+#: A column with this few values holds a state or a kind, and not an id or free text.
+FEW_VALUES = 50
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,48 @@ def constants_of(
     lists = {literal for one in values for literal in one if "'," in literal or "['" in literal}
     guessed |= {text for one in lists for text in constants_in(parse_one(f"SELECT {one}"))}
     return Constants(varying, guessed, bool(by_parameter), one_off)
+
+
+def is_fixed(
+    predicate: IndexPredicate, constants: Constants, table: Table, columns: Mapping[str, Column]
+) -> bool:
+    """Whether every call has this test, and it is fit to be an index's predicate."""
+    column = columns.get(predicate.column)
+    if column is None or not constants.varying.isdisjoint(predicate.values):
+        return False
+    if {*predicate.key.constants} & (constants.varying | constants.guessed):
+        return False
+    if any(fallible((), predicate.sql, table)):
+        return False  # the query may guard it with another test, which a write would not have
+    if predicate.values in ((), ("true", "false")):
+        return True
+    asks_for_it = predicate.is_equality or " = ANY" in predicate.sql
+    if asks_for_it and column.distinct == 1 and column.majority in predicate.values:
+        return False  # every row passes, until there is a second tenant
+    if not constants.guessed.isdisjoint(predicate.values):
+        return False
+    if table.column_types[predicate.column].startswith(("date", "time")):
+        return False  # the same through a short log, and another tomorrow
+    if predicate.values == ("0",) and not predicate.is_equality:
+        # `id > 0` and `id <> 0` may be examples, unlike `coalesce(timeout, 60) <> 0`.
+        is_a_switch = "<>" in predicate.sql and predicate.key.is_expression
+        return constants.are_fixed or is_a_switch
+    excludes_one = "<>" in predicate.sql and len(predicate.values) == 1
+    if excludes_one and not _excludes_most(predicate.values[0], predicate.key, column):
+        return False  # it spares few rows, and a prepared statement may be unable to use it
+    # In an example, a word other than the column's usual one is likely to be a state.
+    is_word = not any(value.lstrip("-")[:1].isdigit() for value in predicate.values)
+    is_other = column.majority not in (None, *predicate.values) or "<>" in predicate.sql
+    is_exception = is_word and is_other
+    return column.distinct <= FEW_VALUES and (constants.are_fixed or is_exception)
+
+
+def _excludes_most(value: str, key: Key, column: Column) -> bool:
+    """Whether `key <> value` leaves out most rows. A NULL fails it, unless it is replaced."""
+    if column.null_share > 0.5:
+        return key.constants[:1] in ((), (value,))
+    fold = str.lower if key.is_expression else str
+    return column.majority is not None and fold(column.majority) == fold(value)
 
 
 def _one_off(by_call: Mapping[str, set[Key]], few: set[str]) -> frozenset[str]:

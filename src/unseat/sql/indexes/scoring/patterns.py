@@ -10,13 +10,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile, permutations
 
-from unseat.sql.indexes.scoring.constants import Constants
+from unseat.sql.indexes.scoring.constants import FEW_VALUES, Constants, is_fixed
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
 from unseat.sql.indexes.scoring.hazards.entries import held_whole
-from unseat.sql.indexes.scoring.hazards.errors import fallible
 from unseat.sql.indexes.scoring.usage import Scan
 from unseat.sql.indexes.search.candidates import IndexCandidate, Usage
-from unseat.sql.target.catalog import Column, Table, TableCatalog
+from unseat.sql.target.catalog import Table, TableCatalog
 from unseat.sql.target.conditions import conjuncts
 from unseat.sql.target.selectivity import least_passing
 from unseat.sql.workload.statements import qualified
@@ -27,8 +26,6 @@ _MOST_INCLUDED = 8
 _MOST_INCLUDED_IF_BUILT = 16
 # A query that selects more of a table than this is not going to be covered by an index.
 _MOST_COVERED = 10
-#: A column with this few values holds a state or a kind, and not an id or free text.
-_FEW_VALUES = 50
 #: A column with one value in this share of the rows seems to be in the table's order. The planner
 #: then overrates an index that starts with it, by more than a test for that value can save.
 _SKEWED = 0.8
@@ -68,7 +65,7 @@ def usage_of(
     lasting = _shared(by_plan)
     for scan in scans:
         tests = {p.sql: p for p in scan.filter.predicates if p.sql in lasting}.values()
-        every = [p for p in tests if patterns.is_fixed(p)]
+        every = [p for p in tests if is_fixed(p, constants, table, catalog.columns(table))]
         # The planner has no statistics for a test of an expression, or of two columns.
         fixed = [p for p in every if not p.key.is_expression]
         for index in patterns.of(scan, fixed):
@@ -93,14 +90,6 @@ def _shared(groups: Iterable[Sequence[Scan]]) -> dict[str, IndexPredicate]:
     return {sql: test for sql, test in first.items() if all(sql in other for other in others)}
 
 
-def _excludes_most(value: str, key: Key, column: Column) -> bool:
-    """Whether `key <> value` leaves out most rows. A NULL fails it, unless it is replaced."""
-    if column.null_share > 0.5:
-        return key.constants[:1] in ((), (value,))
-    fold = str.lower if key.is_expression else str
-    return column.majority is not None and fold(column.majority) == fold(value)
-
-
 class _Patterns:
     def __init__(self, table: Table, constants: Constants, catalog: TableCatalog) -> None:
         self._table, self._constants = table, constants
@@ -112,36 +101,6 @@ class _Patterns:
         # The statistics are one partition's, and a query may read only another.
         known = self._columns if len(leaves) == 1 else {}
         self.skewed = {qualified(name) for name, c in known.items() if c.top_share >= _SKEWED}
-
-    def is_fixed(self, predicate: IndexPredicate) -> bool:
-        column = self._columns.get(predicate.column)
-        if column is None or not self._constants.varying.isdisjoint(predicate.values):
-            return False
-        if {*predicate.key.constants} & (self._constants.varying | self._constants.guessed):
-            return False
-        if any(fallible((), predicate.sql, self._table)):
-            return False  # the query may guard it with another test, which a write would not have
-        if predicate.values in ((), ("true", "false")):
-            return True
-        asks_for_it = predicate.is_equality or " = ANY" in predicate.sql
-        if asks_for_it and column.distinct == 1 and column.majority in predicate.values:
-            return False  # every row passes, until there is a second tenant
-        if not self._constants.guessed.isdisjoint(predicate.values):
-            return False
-        if self._table.column_types[predicate.column].startswith(("date", "time")):
-            return False  # the same through a short log, and another tomorrow
-        if predicate.values == ("0",) and not predicate.is_equality:
-            # `id > 0` and `id <> 0` may be examples, unlike `coalesce(timeout, 60) <> 0`.
-            is_a_switch = "<>" in predicate.sql and predicate.key.is_expression
-            return self._constants.are_fixed or is_a_switch
-        excludes_one = "<>" in predicate.sql and len(predicate.values) == 1
-        if excludes_one and not _excludes_most(predicate.values[0], predicate.key, column):
-            return False  # it spares few rows, and a prepared statement may be unable to use it
-        # In an example, a word other than the column's usual one is likely to be a state.
-        is_word = not any(value.lstrip("-")[:1].isdigit() for value in predicate.values)
-        is_other = column.majority not in (None, *predicate.values) or "<>" in predicate.sql
-        is_exception = is_word and is_other
-        return column.distinct <= _FEW_VALUES and (self._constants.are_fixed or is_exception)
 
     def storable(self, names: Sequence[str]) -> list[str]:
         """Text of no fixed length could fail an insert, so only a search or a sort may need it."""
@@ -234,7 +193,7 @@ class _Patterns:
     def _worth_the_risk(self, scan: Scan) -> set[str]:
         """The keys that it searches by, and its labels. Other text is too likely to grow."""
         searched = {key.sql for key in (*scan.filter.equal, *scan.filter.ranges)}
-        labels = {qualified(n) for n, c in self._columns.items() if 0 < c.distinct <= _FEW_VALUES}
+        labels = {qualified(n) for n, c in self._columns.items() if 0 < c.distinct <= FEW_VALUES}
         return (searched | labels).intersection(self.keys(scan))
 
     def _met_by_most(self, conditions: ScanFilter) -> set[str]:
