@@ -97,6 +97,9 @@ class _Patterns:
         leaves = catalog.leaves(table)
         self._pages = sum(leaf.pages for leaf in leaves)
         self._bounded = {qualified(name) for name, c in self._columns.items() if c.is_bounded}
+        self._labels = {
+            qualified(name) for name, c in self._columns.items() if 0 < c.distinct <= FEW_VALUES
+        }
         self.guesses: set[str] = set()
         # The statistics are one partition's, and a query may read only another.
         known = self._columns if len(leaves) == 1 else {}
@@ -193,8 +196,7 @@ class _Patterns:
     def _worth_the_risk(self, scan: Scan) -> set[str]:
         """The keys that it searches by, and its labels. Other text is too likely to grow."""
         searched = {key.sql for key in (*scan.filter.equal, *scan.filter.ranges)}
-        labels = {qualified(n) for n, c in self._columns.items() if 0 < c.distinct <= FEW_VALUES}
-        return (searched | labels).intersection(self.keys(scan))
+        return (searched | self._labels).intersection(self.keys(scan))
 
     def _met_by_most(self, conditions: ScanFilter) -> set[str]:
         """The keys whose tests nearly all rows pass. A made-up value may hide a rare one."""

@@ -21,8 +21,10 @@ def unset_together(
     A filter is not taken alone if that is `estimated` to return far more rows than were `recorded`.
     """
     filters, unset = _filters(select), [set[int]()]
+    if len(filters) < 2:
+        return unset
     most = _MARGIN * len(filters)
-    for own, has_statistics in filters.items() if len(filters) > 1 else ():
+    for own, has_statistics in filters.items():
         others = set[int]().union(*filters) - own
         if not has_statistics or recorded is None or estimated(others) <= most * max(1, recorded):
             unset.append(others)

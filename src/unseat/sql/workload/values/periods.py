@@ -18,7 +18,7 @@ def ends_of_periods(
 ) -> dict[int, ColumnValues]:
     """For the `$n` of both tests, the values of the column at which the period ends."""
     found: dict[int, ColumnValues] = {}
-    for alias in {comparison.alias for comparison in comparisons}:
+    for alias in sorted({comparison.alias for comparison in comparisons}):
         times = [one for one in comparisons if one.alias == alias and _bounds_a_time(one)]
         if sorted(one.side for one in times) != ["<", ">"]:
             continue
