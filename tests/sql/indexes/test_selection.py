@@ -5,6 +5,7 @@ from itertools import combinations
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from unseat.sql import Query
 from unseat.sql.indexes.scoring.baseline import Outcome
 from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.scoring.strata import representatives
@@ -131,7 +132,7 @@ def test_a_useful_index_is_found_behind_redundant_ones_that_the_planner_prefers(
 
     usage = {"reads_all": True, "columns": ["a"]}
     baseline = {"cost": 1000, "full_scans": [], "writes": [], "uses": [], "tables": {"t": usage}}
-    costs = QueryCosts({"q": baseline}, {"q": 1}, lambda probes: [plan(t) for _, t in probes])
+    costs = QueryCosts({"q": baseline}, [Query("q", "")], lambda ps: [plan(t) for _, t in ps])
     costs.add_facts({index: IndexFacts(table="t", overlaps="t_a_idx") for index in ranked})
     costs.candidates["q"] = frozenset(ranked)
     pricing = Pricing(costs, 6, is_measured=True)
@@ -151,7 +152,8 @@ def test_an_index_is_not_shortened_to_one_that_slows_another_query(is_measured):
     usage = {"reads_all": True, "columns": ["a"]}
     baseline = {"cost": 1000, "full_scans": [], "writes": [], "tables": {"t": usage}}
     baselines = dict.fromkeys(["served", "lured"], baseline | {"is_guessed": False})
-    costs = QueryCosts(baselines, dict.fromkeys(baselines, 1), lambda ps: [plan(*p) for p in ps])
+    workload = [Query(name, "") for name in baselines]
+    costs = QueryCosts(baselines, workload, lambda ps: [plan(*p) for p in ps])
     costs.add_facts({short: IndexFacts(table="t", width=1), long: IndexFacts(table="t", width=2)})
     costs.trimmed([frozenset([short]), frozenset([long])])
     simplifier = Simplifier(Pricing(costs, 6, is_measured), None, lambda chosen: {})

@@ -261,3 +261,10 @@ def test_the_room_of_a_doubtful_index_goes_to_another(client):
 def test_a_skewed_column_leads_where_few_rows_pass_its_test(client, table, where):
     query = Query("q", f"SELECT * FROM {table} WHERE {where} AND due BETWEEN 1000 AND 5000", 100)
     assert shapes(tune_indexes(client, query)) == [f"{table} (code, due)"]
+
+
+@pytest.mark.parametrize(("calls", "is_advised"), [(1, False), (2, True)])
+def test_a_statement_that_ran_once_earns_no_index_on_a_tuned_database(client, calls, is_advised):
+    rare = Query("rare", "SELECT * FROM users WHERE joined = 7", calls, milliseconds=5)
+    advice = tune_indexes(client, [Query("export", "TABLE archive", 100), rare])
+    assert (len(advice.indexes), len(advice.suggestions)) == (is_advised, not is_advised)

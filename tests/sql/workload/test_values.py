@@ -36,7 +36,9 @@ VISITS = """
     FROM generate_series(1, 5000) AS g;
     CREATE TABLE hinted AS SELECT s::varchar(20) FROM visits;
     CREATE TABLE states AS SELECT generate_series(1, 99)::varchar(9) AS name;
-    ANALYZE visits, hinted, states"""
+    CREATE TABLE stays AS
+    SELECT ts - '9 y'::interval AS ts, due - '9 y'::interval AS due FROM visits;
+    ANALYZE visits, hinted, states, stays"""
 SHAPES = [
     "SELECT count(1) FROM t WHERE a = 1",
     "SELECT sum(CASE WHEN c = 1 THEN 1 ELSE 0 END) FROM t WHERE a = 2",
@@ -168,6 +170,14 @@ def test_the_start_and_the_end_of_a_period_are_compared_with_one_late_moment(ses
     for values in values_for(session, query, 6):
         [moment] = {value[1:11] for value in values}
         assert "2025-05-15" < moment <= "2025-07-31"
+
+
+@pytest.mark.parametrize(("first", "last"), ["ab", "cd", "ef", "gh", "ij", "kl"])
+def test_a_moment_in_two_tables_periods_is_drawn_alike_in_every_process(session, first, last):
+    """The order of a set of aliases would differ. The last by name decides."""
+    tests = f"{first}.ts <= $1 AND {first}.due > $1 AND {last}.ts <= $1 AND {last}.due > $1"
+    query = Query("q", f"SELECT FROM visits {first}, stays {last} WHERE {tests}")
+    assert {moment[1:5] for (moment,) in values_for(session, query, 6)} == {"2016"}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from unseat.sql.indexes.findings import Findings
 from unseat.sql.indexes.index_warnings import RESTS_ON_RECORDS, warnings_about
 from unseat.sql.indexes.script import Script
 from unseat.sql.indexes.search.shortlist import Unmeasured
-from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS
 from unseat.sql.series import Series
 from unseat.sql.target.table_states import seldom_vacuumed, without_statistics
 from unseat.sql.workload.query import Query
@@ -176,7 +175,7 @@ class IndexAdvice:
         found = self._found
         facts, chosen = found.facts[index], frozenset(found.used_by)
         entries = found.writes.entries(chosen) - found.writes.entries(chosen - {index})
-        opening = found.planned.connections.buffers([index])
+        opening = found.planned.connections.entries([index])
         users = [query for query in self.planned if query.name in found.used_by[index]]
         helps = (self.changes[query] for query in found.used_by[index])
         warnings = warnings_about(index, facts, users, self.verified is not None)
@@ -194,7 +193,7 @@ class IndexAdvice:
             steps=self._script.steps(index),
             gain=found.gains[index] / self._work,
             write_cost=found.entry_cost * entries / self._work,
-            connection_cost=found.entry_cost * opening / ENTRY_BUFFERS / self._work,
+            connection_cost=found.entry_cost * opening / self._work,
             index_writes=round(entries, 1),
             hot_updates_ended=round(found.writes.hot_updates_ended(index), 1),
         )

@@ -75,8 +75,9 @@ class Findings:
         return reasons
 
     def _why_dear(self, index: str) -> str:
-        entries, buffers = self.writes.entries([index]), self.planned.connections.buffers([index])
-        if buffers > ENTRY_BUFFERS * entries:
+        entries, connections = self.writes.entries([index]), self.planned.connections
+        if connections.entries([index]) > entries:
+            buffers = connections.buffers([index])
             return f"cost the log's new connections more: {buffers:,.0f} buffers of the catalog"
         hot = self.writes.hot_updates_ended(index)
         ended = f", and the end of {hot:,.0f} HOT updates" * (hot >= 2)

@@ -164,11 +164,9 @@ class Rounds:
             raise InputError(f"No query of the workload can be planned.{''.join(reasons)}")
         planned = {name: entry for name, entry in baselines.items() if name not in self._skipped}
         planned = {name: b for name, b in planned.items() if not b["is_about_catalogs"]} or planned
-        calls = {query.name: query.calls for query in self._queries}
         factors = weights(self._queries, planned)
         ask = partial(self._plan, buffers_allowed(self._queries, planned, factors))
-        connections = {query.name: query.connections for query in self._queries}
-        return QueryCosts(planned, calls, ask, factors, connections)
+        return QueryCosts(planned, self._queries, ask, factors)
 
     @property
     def _incumbent(self) -> IndexSet:

@@ -47,8 +47,8 @@ def searching(plans, facts, budget=None, **write):
     shared["tables"] = {"t": {"reads_all": True, "columns": [], "keys": []}}
     baselines = {query: shared | {"cost": known[()]} for query, known in plans.items()}
     baselines["insert"] = shared | {"cost": 0, "tables": {}, "writes": [INSERT | write]}
-    calls = dict.fromkeys(plans, 1) | {"insert": 1000}
-    costs = QueryCosts(baselines, calls, lambda probes: [plan(*probe) for probe in probes])
+    workload = [*(Query(name, "") for name in plans), Query("insert", "", 1000)]
+    costs = QueryCosts(baselines, workload, lambda probes: [plan(*probe) for probe in probes])
     costs.add_facts(facts)
     costs.candidates |= dict.fromkeys(plans, frozenset(facts))
     explore(costs, list(costs.candidates.items()), costs.candidates)

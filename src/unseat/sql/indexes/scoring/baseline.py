@@ -5,10 +5,12 @@ from __future__ import annotations
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypedDict
 
 from unseat.sql.indexes.scoring.constants import constants_of
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
+from unseat.sql.indexes.scoring.estimates.hashed_exists import correct_costs, has_hashed_exists
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
 from unseat.sql.indexes.scoring.estimates.subqueries import sure_shares
 from unseat.sql.indexes.scoring.patterns import usage_of
@@ -58,6 +60,8 @@ class Baseline(TypedDict, total=False):
     is_about_catalogs: bool
     #: For each of `selects`, then of `triggers`.
     sure_shares: list[dict[str, float]]
+    #: Whether its plans' costs need correcting for one.
+    has_hashed_exists: bool
     partition_keys: list[str]
     looped_buffers: float
     #: What a mean call returned, if the server recorded it.
@@ -115,6 +119,11 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
                 triggers[sql] += weight
         plans |= {sql: explain(session, sql) for sql in triggers}
         shares = {sql: sure_shares(session, sql, plan) for sql, plan in plans.items()}
+        if is_overcharged := any(map(has_hashed_exists, plans.values())):
+            plans = {sql: explain(session, sql, verbose=True) for sql in plans}
+            explains += len(plans)
+            for plan in plans.values():
+                correct_costs(plan, partial(explain, session))
         with without_indexes(session):
             bare = {sql: explain(session, sql, verbose=True) for sql in plans}
     except Rejected as error:
@@ -140,6 +149,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         scans_cost=round(sum(weight * _scans_cost(plans[sql]) for sql, weight in reads), 2),
         is_about_catalogs=bool(scanned) and not writes and all(t.is_catalog for t in scanned),
         sure_shares=[shares[sql] for sql, _ in reads],
+        has_hashed_exists=is_overcharged,
         partition_keys=keys,
         looped_buffers=round(sum(w * looped_buffers(plans[sql], keys) for sql, w in reads), 2),
         rows=query.rows,

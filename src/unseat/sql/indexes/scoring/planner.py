@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from typing import Any, NamedTuple
 
 from unseat.core.encoding import key_of
@@ -20,6 +21,7 @@ from unseat.sql.indexes.scoring.estimates.blind_spots import (
     with_expression_indexes,
 )
 from unseat.sql.indexes.scoring.estimates.early_stops import doubt_about
+from unseat.sql.indexes.scoring.estimates.hashed_exists import correct_costs
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
 from unseat.sql.indexes.scoring.facts import IndexFacts, gather_facts
 from unseat.sql.problems import TTL_SECONDS, TargetProblem, WorkloadProblem
@@ -30,7 +32,7 @@ from unseat.sql.target.session import Rejected, TargetSession, transaction
 from unseat.sql.workload.query import Query
 
 #: Of the index scorers, and of the costs that they memoize.
-VERSION = "15"
+VERSION = "16"
 _SETS_OF_VALUES = 6
 _CHECK_LASTS_SECONDS = 1.0
 
@@ -156,8 +158,11 @@ class Planner:
         rows = {name: self.facts[definition].rows for name, definition in owners.items()}
         selects = self._selects(sql)
         small = {name for name, index in owners.items() if self.facts[index].size < SURELY_PARALLEL}
-        likely = [self._likely_plans(select, bool(hidden), small) for select, _ in selects]
         baseline = self.baselines[sql]
+        verbose = bool(hidden) or baseline["has_hashed_exists"]
+        likely = [self._likely_plans(select, verbose, small) for select, _ in selects]
+        for plan in chain.from_iterable(likely) if baseline["has_hashed_exists"] else ():
+            correct_costs(plan, self._explain)
         total, doubt, short, looped = 0.0, 0.0, 0.0, -baseline["looped_buffers"]
         used: set[str] = set()
         for plans, (_, weight), sure in zip(likely, selects, baseline["sure_shares"], strict=True):

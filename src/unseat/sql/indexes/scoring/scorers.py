@@ -17,7 +17,7 @@ from unseat.sql.indexes.scoring.planner import VERSION, Planner
 from unseat.sql.indexes.scoring.writes import tables_written
 from unseat.sql.indexes.search.connection_costs import ConnectionCosts
 from unseat.sql.indexes.search.weights import weights
-from unseat.sql.indexes.search.write_costs import BUFFER_COST, ENTRY_COST, WriteCosts
+from unseat.sql.indexes.search.write_costs import ENTRY_COST, WriteCosts
 from unseat.sql.problems import TTL_SECONDS, IndexProblem, target_of
 from unseat.sql.target.fingerprint import Fingerprint, take_fingerprint
 from unseat.sql.target.reach import reach_of
@@ -92,7 +92,7 @@ def index_sets(candidates: list[Any], problem: IndexProblem) -> list[Score]:
     counted = weights(queries, {query.name: planner.baselines[query.sql] for query in queries})
     for at, metrics in described.items():
         metrics["write_cost"] = round(writes.entries(metrics["sizes"]) * ENTRY_COST, 6)
-        metrics["connection_cost"] = round(connections.buffers(metrics["sizes"]) * BUFFER_COST, 6)
+        metrics["connection_cost"] = round(connections.entries(metrics["sizes"]) * ENTRY_COST, 6)
         metrics["explains"], planner.explains = planner.explains, 0  # the batch's, counted once
         if at in requests:
             planned = zip(queries, (outcomes[request] for request in requests[at]), strict=True)

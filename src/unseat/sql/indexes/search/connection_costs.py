@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from unseat.sql.indexes.scoring.baseline import Baseline
 from unseat.sql.indexes.scoring.facts import IndexFacts
+from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS
 
 #: For each index, when a connection first plans a statement on its table or partition.
 OPENING_BUFFERS = 15
@@ -27,3 +28,7 @@ class ConnectionCosts:
 
     def buffers(self, indexes: Collection[str]) -> float:
         return OPENING_BUFFERS * math.fsum(self._openings[self._facts[i].table] for i in indexes)
+
+    def entries(self, indexes: Collection[str]) -> float:
+        """As so many written index entries, which is the unit of all upkeep."""
+        return self.buffers(indexes) / ENTRY_BUFFERS

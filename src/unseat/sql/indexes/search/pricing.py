@@ -111,10 +111,14 @@ class Pricing:
     def _is_decisive(self, index: str, chosen: IndexSet) -> bool:
         """By itself, or by ending one of the scans of a query that the set makes far cheaper."""
         costs = self.costs
+        users = costs.users(chosen)[index]
+        # pg_stat_statements also holds what someone typed once.
+        if all(costs.queries[q].calls == 1 and costs.queries[q].milliseconds for q in users):
+            return False
         return self._saves(index, _DECISIVE) or any(
             costs.ends_a_scan(query, chosen - {index}, chosen)
             and costs.cost(chosen, [query]) < (1 - _DECISIVE) * costs.cost(frozenset(), [query])
-            for query in costs.users(chosen)[index]
+            for query in users
         )
 
     def saves_enough(self, chosen: IndexSet) -> bool:

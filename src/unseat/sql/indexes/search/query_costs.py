@@ -11,8 +11,9 @@ from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.candidates import IndexCandidate
 from unseat.sql.indexes.search.connection_costs import ConnectionCosts
 from unseat.sql.indexes.search.selection import IndexSet
-from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, WriteCosts
+from unseat.sql.indexes.search.write_costs import WriteCosts
 from unseat.sql.target.comparable import comparable_terms
+from unseat.sql.workload.query import Query
 
 Probe = tuple[str, IndexSet]
 Ask = Callable[[list[Probe]], Sequence[Outcome]]
@@ -24,13 +25,14 @@ class QueryCosts:
     def __init__(
         self,
         baselines: Mapping[str, Baseline],
-        calls: Mapping[str, float],
+        workload: Iterable[Query],
         ask: Ask,
         weights: Mapping[str, float] | None = None,
-        connections: Mapping[str, float] | None = None,
     ) -> None:
         """`weights` has a factor for some queries' costs. It leaves their writes as they are."""
         self.baselines, self._ask = baselines, ask
+        self.queries = {query.name: query for query in workload}
+        calls = {name: query.calls for name, query in self.queries.items()}
         weights = dict.fromkeys(baselines, 1.0) | dict(weights or {})
         self.calls = {query: calls[query] * weights[query] for query in baselines}
         #: A factor over 1 steers the search, but no figure that is reported rests on it.
@@ -47,7 +49,7 @@ class QueryCosts:
             self.facts,
         )
         self.connections = ConnectionCosts(
-            (((connections or {}).get(query, 0), b) for query, b in baselines.items()), self.facts
+            ((self.queries[query].connections, b) for query, b in baselines.items()), self.facts
         )
         #: The indexes that are tried for each query.
         self.candidates: dict[str, IndexSet] = dict.fromkeys(baselines, frozenset())
@@ -109,7 +111,7 @@ class QueryCosts:
 
     def upkeep_in_entries(self, chosen: Collection[str]) -> float:
         """What writes and new connections pay for a set."""
-        return self.writes.entries(chosen) + self.connections.buffers(chosen) / ENTRY_BUFFERS
+        return self.writes.entries(chosen) + self.connections.entries(chosen)
 
     def ends_a_scan(self, query: str, before: IndexSet, after: IndexSet) -> bool:
         old, new = (self.outcome(query, chosen).full_scans for chosen in (before, after))

@@ -197,9 +197,7 @@ class MeasuredChoice:
         for query, baseline in self._baselines.items():
             outcome = self._replay.measure(query, ())[1]
             measured[query] = baseline | {"cost": outcome.cost, "full_scans": outcome.full_scans}
-        calls = {query.name: query.calls for query in self._problem.workload}
-        connections = {query.name: query.connections for query in self._problem.workload}
-        costs = QueryCosts(measured, calls, self._replay.outcomes, connections=connections)
+        costs = QueryCosts(measured, self._problem.workload, self._replay.outcomes)
         costs.add_facts(self._facts)
         return costs
 

@@ -1,0 +1,71 @@
+"""An EXISTS in an OR runs once into a hash, though the planner costs it for each row."""
+
+import pytest
+
+from support.targets import create_target, really_run, shapes
+from unseat.sql import Query, tune_indexes
+from unseat.sql.indexes.scoring.baseline import describe
+from unseat.sql.target.catalog import TableCatalog
+from unseat.sql.target.plans import explain
+from unseat.sql.target.session import transaction
+
+SCHEMA = """
+    CREATE EXTENSION hypopg;
+    CREATE TABLE tickets AS SELECT g AS id, g % 499 AS owner, g % 300 AS team,
+           g * 7919 % 10007 AS due FROM generate_series(1, 10000) g;
+    ALTER TABLE tickets ADD PRIMARY KEY (id);
+    CREATE TABLE comments AS SELECT g / 4 AS ticket, g % 997 AS author, repeat('p', 200) AS pad
+    FROM generate_series(1, 40000) g;
+    CREATE INDEX ON comments (ticket);
+    CREATE TABLE watchers AS SELECT g AS ticket, g % 7 AS person FROM generate_series(1, 9000) g"""
+COMMENTED = "EXISTS (SELECT FROM comments WHERE ticket = t.id AND author = 7)"
+AS_AN_IN = "t.id IN (SELECT ticket FROM comments WHERE author = 7)"
+
+
+@pytest.fixture(scope="module")
+def url(postgres, hypopg):
+    return create_target(postgres, SCHEMA)
+
+
+@pytest.fixture(scope="module")
+def client(fleet, url):
+    fleet.worker(f"--target=main={url}", "--concurrency", 1)
+    with fleet.connect() as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT * FROM tickets t WHERE owner = 7 OR {}",
+        "SELECT count(*) FROM tickets t WHERE id < 5000 AND (owner = 7 OR NOT {})",
+        "SELECT * FROM tickets t WHERE owner = 7 OR {} ORDER BY due LIMIT 20",
+        "SELECT * FROM tickets t WHERE owner = 7 OR {} LIMIT 20",
+        "SELECT * FROM tickets t WHERE {} OR id IN (SELECT ticket FROM watchers WHERE person = 1)",
+        "WITH own AS MATERIALIZED (SELECT * FROM tickets t WHERE owner = 7 OR {}) TABLE own",
+    ],
+)
+def test_it_costs_what_the_planner_gives_for_the_same_in(url, monkeypatch, sql):
+    monkeypatch.setenv("UNSEAT_TARGET_MAIN", url)
+    with transaction("main", 30) as session:
+        baseline = describe(session, TableCatalog(session), Query("q", sql.format(COMMENTED)), 1)
+        expected = explain(session, sql.format(AS_AN_IN))["Total Cost"]
+    assert baseline["cost"] == pytest.approx(expected, rel=0.1)
+
+
+def test_the_index_that_serves_the_hash_is_advised_with_its_real_gain(client, url):
+    sql = f"SELECT * FROM tickets t WHERE owner = 7 OR {COMMENTED}"
+    advice = tune_indexes(client, Query("q", sql))
+    real_gain = 1 - really_run(url, sql, *advice.indexes)[1] / really_run(url, sql)[1]
+    assert [shape[:16] for shape in shapes(advice)] == ["comments (author"]
+    assert advice.gain == pytest.approx(real_gain, abs=0.15)
+
+
+def test_it_does_not_drown_the_gain_of_another_query(client):
+    listed = Query(
+        "listed", f"SELECT * FROM tickets t WHERE {COMMENTED.replace('= 7', '> 7')} OR id = 0"
+    )
+    advice = tune_indexes(
+        client, [listed, Query("team", "SELECT id FROM tickets WHERE team = 3", 9)]
+    )
+    assert advice.changes["team"].share > 0.3
