@@ -175,9 +175,9 @@ def test_the_start_and_the_end_of_a_period_are_compared_with_one_late_moment(ses
 @pytest.mark.parametrize(("first", "last"), ["ab", "cd", "ef", "gh", "ij", "kl"])
 def test_a_moment_in_two_tables_periods_is_drawn_alike_in_every_process(session, first, last):
     """The order of a set of aliases would differ. The last by name decides."""
-    tests = f"{first}.ts <= $1 AND {first}.due > $1 AND {last}.ts <= $1 AND {last}.due > $1"
+    tests = f"{first}.ts <= $1 AND {first}.due > $2 AND {last}.ts <= $2 AND {last}.due > $3"
     query = Query("q", f"SELECT FROM visits {first}, stays {last} WHERE {tests}")
-    assert {moment[1:5] for (moment,) in values_for(session, query, 6)} == {"2016"}
+    assert {shared[1:5] for _, shared, _ in values_for(session, query, 6)} == {"2016"}
 
 
 @pytest.mark.parametrize(
