@@ -28,7 +28,7 @@ SCHEMA = """
     CREATE TABLE tags AS TABLE params; INSERT INTO tags SELECT 'usual' FROM n, (VALUES (1), (2)) v;
     CREATE TABLE names AS SELECT g::text AS name, pad FROM n;
     CREATE TABLE links AS SELECT repeat(pad, CASE g WHEN 7 THEN 20 ELSE 1 END) AS url,
-                                 'tag'::varchar(5) AS tag,
+                                 'tag'::varchar(5) AS tag, 'short' AS kind,
                                  repeat(pad, CASE g WHEN 7 THEN 999 ELSE 1 END) AS packed FROM n;
     CREATE TABLE blobs AS SELECT url::bytea AS long, md5(url)::bytea AS short FROM links;
     CREATE TABLE titles AS SELECT url AS title FROM links;
@@ -129,6 +129,8 @@ def test_a_long_value_is_no_risk_where_its_type_limits_it(advice):
     ("keys", "fits"),
     [
         ("substr(url, 1, 600)", True),
+        ("kind, substr(url, 1, 500)", True),
+        ("kind, substr(url, 1, 600)", False),
         ("left(url, 300), right(packed, 300)", True),
         ("left(left(url, 600), 400), md5(packed)", True),
         ("substr(url, 1, 500), substr(packed, 1, 500)", False),

@@ -31,8 +31,8 @@ def warnings_about(
     elif facts.unlimited:
         warnings.append(
             f"{', '.join(facts.unlimited)} can hold longer values than it does now. With this "
-            "index, a row with over about 2,700 bytes of it is refused. A CHECK on its length, "
-            "or a varchar(n), would rule that out."
+            "index, a row is refused if its indexed values take over about 2,700 bytes in all. "
+            "A CHECK on its length, or a varchar(n), would rule that out."
         )
     if facts.is_crowded:
         warnings.append("One value is very common, and each insert of it reads all its entries.")

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypedDict
 
 from unseat.sql.indexes.scoring.constants import constants_of
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
-from unseat.sql.indexes.scoring.estimates.hashed_exists import correct_costs, has_hashed_exists
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
+from unseat.sql.indexes.scoring.estimates.subplans import correct_costs, is_miscosted
 from unseat.sql.indexes.scoring.estimates.subqueries import sure_shares
 from unseat.sql.indexes.scoring.patterns import usage_of
 from unseat.sql.indexes.scoring.strata import representatives
@@ -60,8 +60,8 @@ class Baseline(TypedDict, total=False):
     is_about_catalogs: bool
     #: For each of `selects`, then of `triggers`.
     sure_shares: list[dict[str, float]]
-    #: Whether its plans' costs need correcting for one.
-    has_hashed_exists: bool
+    #: Whether the cost of a subquery in its plans is corrected.
+    is_miscosted: bool
     partition_keys: list[str]
     looped_buffers: float
     #: What a mean call returned, if the server recorded it.
@@ -119,7 +119,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
                 triggers[sql] += weight
         plans |= {sql: explain(session, sql) for sql in triggers}
         shares = {sql: sure_shares(session, sql, plan) for sql, plan in plans.items()}
-        if is_overcharged := any(map(has_hashed_exists, plans.values())):
+        if needs_correcting := any(map(is_miscosted, plans.values())):
             plans = {sql: explain(session, sql, verbose=True) for sql in plans}
             explains += len(plans)
             for plan in plans.values():
@@ -149,7 +149,7 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
         scans_cost=round(sum(weight * _scans_cost(plans[sql]) for sql, weight in reads), 2),
         is_about_catalogs=bool(scanned) and not writes and all(t.is_catalog for t in scanned),
         sure_shares=[shares[sql] for sql, _ in reads],
-        has_hashed_exists=is_overcharged,
+        is_miscosted=needs_correcting,
         partition_keys=keys,
         looped_buffers=round(sum(w * looped_buffers(plans[sql], keys) for sql, w in reads), 2),
         rows=query.rows,

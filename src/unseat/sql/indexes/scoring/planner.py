@@ -21,8 +21,8 @@ from unseat.sql.indexes.scoring.estimates.blind_spots import (
     with_expression_indexes,
 )
 from unseat.sql.indexes.scoring.estimates.early_stops import doubt_about
-from unseat.sql.indexes.scoring.estimates.hashed_exists import correct_costs
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
+from unseat.sql.indexes.scoring.estimates.subplans import correct_costs
 from unseat.sql.indexes.scoring.facts import IndexFacts, gather_facts
 from unseat.sql.problems import TTL_SECONDS, TargetProblem, WorkloadProblem
 from unseat.sql.target.catalog import TableCatalog
@@ -159,9 +159,9 @@ class Planner:
         selects = self._selects(sql)
         small = {name for name, index in owners.items() if self.facts[index].size < SURELY_PARALLEL}
         baseline = self.baselines[sql]
-        verbose = bool(hidden) or baseline["has_hashed_exists"]
+        verbose = bool(hidden) or baseline["is_miscosted"]
         likely = [self._likely_plans(select, verbose, small) for select, _ in selects]
-        for plan in chain.from_iterable(likely) if baseline["has_hashed_exists"] else ():
+        for plan in chain.from_iterable(likely) if baseline["is_miscosted"] else ():
             correct_costs(plan, self._explain)
         total, doubt, short, looped = 0.0, 0.0, 0.0, -baseline["looped_buffers"]
         used: set[str] = set()

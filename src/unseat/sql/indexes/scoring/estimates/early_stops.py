@@ -41,7 +41,9 @@ def reached_under(limit: Node) -> float:
     """The share of its input that a LIMIT is expected to read."""
     top = input_of(limit)
     whole = max(0.01, top["Total Cost"] - top["Startup Cost"])
-    return float(min(1, max(0.01, limit["Total Cost"] - top["Startup Cost"]) / whole))
+    initial = (c["Total Cost"] for c in limit["Plans"] if c["Parent Relationship"] == "InitPlan")
+    read = limit["Total Cost"] - sum(initial) - top["Startup Cost"]
+    return float(min(1, max(0.01, read) / whole))
 
 
 def _stopping_with(node: Node) -> Iterator[Node]:

@@ -43,7 +43,7 @@ def sure_shares(session: TargetSession, select: str, plan: Node) -> dict[str, fl
 
 def has_no_estimate(limit: Node) -> bool:
     return any(
-        _has_a_subplan_in_an_or(test) or (_has_a_hashed_in(test) and "Index Cond" not in node)
+        has_a_subplan_in_an_or(test) or (_has_a_hashed_in(test) and "Index Cond" not in node)
         for node in _sources(limit)
         for field in ("Filter", "Join Filter")
         if "SubPlan" in (test := node.get(field, ""))
@@ -80,7 +80,7 @@ def _has_a_hashed_in(test: str) -> bool:
     return test.count("hashed SubPlan") > len(_NOT_IN.findall(test))
 
 
-def _has_a_subplan_in_an_or(test: str) -> bool:
+def has_a_subplan_in_an_or(test: str) -> bool:
     """A plan puts brackets around each OR."""
     open_brackets: list[set[str]] = [set()]
     for token in tokens(test):

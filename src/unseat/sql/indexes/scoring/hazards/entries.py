@@ -9,10 +9,7 @@ from pglast import ast, enums
 
 from unseat.sql.indexes.definitions import ParsedIndex
 from unseat.sql.indexes.scoring.hazards.errors import COMPARISONS, PATTERN_MATCHES
-from unseat.sql.target.catalog import (
-    MOST_CHARACTERS,
-    Column,
-)
+from unseat.sql.target.catalog import LONG_BYTES, MOST_CHARACTERS, Column
 from unseat.sql.target.conditions import column_names, find_all
 
 #: The room, in characters, of a further column's header and padding, or of a fixed-width value.
@@ -40,6 +37,8 @@ def too_long_together(index: ParsedIndex, columns: Mapping[str, Column]) -> set[
         is_joined = any(part.name[-1].sval == "||" for part in find_all(node, ast.A_Expr))
         held += parts if is_joined else parts[-1:]
     others = _FOR_EACH_COLUMN * (len(index.keys) + len(index.included) - 1)
+    if any(not columns[name].is_bounded for name in index.stored & columns.keys()):
+        others += LONG_BYTES // 4  # the longest value that counts as short must still fit
     is_too_long = sum(length for length, _ in held) + others > MOST_CHARACTERS
     return {name for _, name in held} if is_too_long else set()
 

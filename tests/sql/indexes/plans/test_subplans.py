@@ -1,4 +1,4 @@
-"""An EXISTS in an OR runs once into a hash, though the planner costs it for each row."""
+"""An EXISTS in an OR runs for few rows, or once into a hash, yet the planner costs it for all."""
 
 import pytest
 
@@ -17,6 +17,10 @@ SCHEMA = """
     CREATE TABLE comments AS SELECT g / 4 AS ticket, g % 997 AS author, repeat('p', 200) AS pad
     FROM generate_series(1, 40000) g;
     CREATE INDEX ON comments (ticket);
+    CREATE TABLE parts (LIKE tickets) PARTITION BY HASH (team);
+    CREATE TABLE even PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+    CREATE TABLE odd PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+    INSERT INTO parts TABLE tickets;
     CREATE TABLE watchers AS SELECT g AS ticket, g % 7 AS person FROM generate_series(1, 9000) g"""
 COMMENTED = "EXISTS (SELECT FROM comments WHERE ticket = t.id AND author = 7)"
 AS_AN_IN = "t.id IN (SELECT ticket FROM comments WHERE author = 7)"
@@ -34,6 +38,10 @@ def client(fleet, url):
         yield client
 
 
+def real_gain(url, sql, advice):
+    return 1 - really_run(url, sql, *advice.indexes)[1] / really_run(url, sql)[1]
+
+
 @pytest.mark.parametrize(
     "sql",
     [
@@ -43,6 +51,13 @@ def client(fleet, url):
         "SELECT * FROM tickets t WHERE owner = 7 OR {} LIMIT 20",
         "SELECT * FROM tickets t WHERE {} OR id IN (SELECT ticket FROM watchers WHERE person = 1)",
         "WITH own AS MATERIALIZED (SELECT * FROM tickets t WHERE owner = 7 OR {}) TABLE own",
+        "SELECT *, (SELECT count(*) FROM tickets t WHERE owner = 7 OR {0}) "
+        "FROM tickets t WHERE owner = 7 OR {0} LIMIT 20",
+        "SELECT (SELECT max(person) FROM watchers WHERE ticket = id) FROM tickets t "
+        "WHERE owner = 7 OR {}",
+        "SELECT * FROM parts t WHERE owner = 7 OR {}",
+        "SELECT * FROM watchers WHERE person = 1 "
+        "OR ticket IN (SELECT id FROM tickets t WHERE owner = 7 OR {})",
     ],
 )
 def test_it_costs_what_the_planner_gives_for_the_same_in(url, monkeypatch, sql):
@@ -53,12 +68,29 @@ def test_it_costs_what_the_planner_gives_for_the_same_in(url, monkeypatch, sql):
     assert baseline["cost"] == pytest.approx(expected, rel=0.1)
 
 
+def test_it_is_charged_only_for_the_rows_that_pass_the_other_tests(client, url):
+    sql = f"SELECT * FROM tickets t WHERE team = 3 AND (owner = 7 OR {COMMENTED})"
+    advice = tune_indexes(client, Query("q", sql), candidates=[["tickets (team)"]])
+    assert advice.gain == pytest.approx(real_gain(url, sql, advice), abs=0.2)
+
+
+def test_a_total_beside_a_page_does_not_hide_a_walk_to_the_end(client, url):
+    rows = f"FROM tickets t WHERE owner = 7 OR {COMMENTED}"
+    sql = f"SELECT *, (SELECT count(*) {rows}) {rows} ORDER BY due LIMIT 20"
+    assert real_gain(url, sql, tune_indexes(client, Query("q", sql))) > 0.7
+
+
 def test_the_index_that_serves_the_hash_is_advised_with_its_real_gain(client, url):
     sql = f"SELECT * FROM tickets t WHERE owner = 7 OR {COMMENTED}"
     advice = tune_indexes(client, Query("q", sql))
-    real_gain = 1 - really_run(url, sql, *advice.indexes)[1] / really_run(url, sql)[1]
     assert [shape[:16] for shape in shapes(advice)] == ["comments (author"]
-    assert advice.gain == pytest.approx(real_gain, abs=0.15)
+    assert advice.gain == pytest.approx(real_gain(url, sql, advice), abs=0.15)
+
+
+def test_a_hash_that_a_limit_hardly_needs_earns_no_index_on_a_written_table(client):
+    first = Query("first", f"SELECT * FROM tickets t WHERE owner <> 77 OR {COMMENTED} LIMIT 5")
+    insert = Query("insert", "INSERT INTO comments VALUES (1, 1, '')")
+    assert tune_indexes(client, [first, insert]).indexes == []
 
 
 def test_it_does_not_drown_the_gain_of_another_query(client):
