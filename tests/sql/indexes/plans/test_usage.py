@@ -53,3 +53,21 @@ def test_a_subquerys_column_is_that_of_the_table_in_it(scans):
     inner = "SELECT b, count(*) FROM t GROUP BY b OFFSET 0"
     [scan] = scans(f"SELECT count FROM ({inner}) AS o WHERE b > count", "t")
     assert scan.searched == {"b"}
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_suggested"),
+    [
+        ("WHERE coalesce(b, $1) = $2", True),
+        ("ORDER BY coalesce(b, $1) LIMIT 5", True),
+        ("ORDER BY coalesce(b, $1)", False),
+        ("ORDER BY coalesce(b, $1) = $2 DESC, id LIMIT 5", False),
+    ],
+)
+def test_a_guessed_expression_must_be_able_to_skip_rows(shared_app, aim_at, rest, is_suggested):
+    aim_at(shared_app)
+    with transaction("main", 60) as session:
+        baseline = describe(
+            session, TableCatalog(session), Query("q", f"SELECT * FROM t {rest}"), 1
+        )
+    assert bool(baseline["tables"]["t"]["guesses"]) == is_suggested

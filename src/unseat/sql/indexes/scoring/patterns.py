@@ -70,7 +70,8 @@ def usage_of(
         fixed = [p for p in every if not p.key.is_expression]
         for index in patterns.of(scan, fixed):
             is_guess = any(key.startswith(tuple(patterns.guesses)) for key in index.keys)
-            usage["guesses" if is_guess else "patterns"].append(index)
+            if not is_guess or _can_skip_rows(index, scan):
+                usage["guesses" if is_guess else "patterns"].append(index)
             if every and not is_guess and index.method in ("gin", "gist"):
                 predicate = " AND ".join(sorted(p.sql for p in every))
                 usage["unjudged"].append(index._replace(predicate=predicate))
@@ -82,6 +83,12 @@ def usage_of(
         usage[kind] = list(dict.fromkeys(usage[kind]))
     usage["keys"] = [key for key in usage["keys"] if key not in patterns.guesses]
     return usage
+
+
+def _can_skip_rows(index: IndexCandidate, scan: Scan) -> bool:
+    """An order can only under a LIMIT, and not one that just puts a test's matches first."""
+    is_compared = index.keys[0].startswith(tuple(key.sql for key in scan.compared))
+    return is_compared or (scan.is_limited and " = " not in index.keys[0])
 
 
 def _shared(groups: Iterable[Sequence[Scan]]) -> dict[str, IndexPredicate]:

@@ -16,7 +16,7 @@ from pglast import ast, enums
 from unseat.sql.indexes.scoring.filters import Key, ScanFilter, key_of_node
 from unseat.sql.target import conditions
 from unseat.sql.target.catalog import Table, TableCatalog
-from unseat.sql.target.plans import Node, nodes
+from unseat.sql.target.plans import Node, limits_in, nodes
 from unseat.sql.target.session import Rejected
 from unseat.sql.workload.statements import parse_one, tokens
 
@@ -40,21 +40,28 @@ class Scan:
     columns: set[str] = field(default_factory=set)
     #: Whether the query returns its whole rows, which `columns` need not show.
     returns_all: bool = False
+    #: Whether the query has a LIMIT anywhere.
+    is_limited: bool = False
+
+    @property
+    def compared(self) -> list[Key]:
+        filters = (self.filter, *self.filter.arms)
+        keys = [key for f in filters for key in (*f.equal, *f.ranges, *f.prefixes)] + self.joins
+        return keys + [key for f in filters for key, _ in f.searched]
 
     @property
     def expressions(self) -> set[Key]:
         """Those that it compares or sorts by."""
-        filters = (self.filter, *self.filter.arms)
-        keys = [key for f in filters for key in (*f.equal, *f.ranges, *f.prefixes)] + self.joins
-        keys += [key for f in filters for key, _ in f.searched]
-        keys += [key for order in self.orders for key, _ in order]
+        keys = self.compared + [key for order in self.orders for key, _ in order]
         return {key for key in keys if key.is_expression}
 
 
 def scans_in(plan: Node, catalog: TableCatalog) -> list[Scan]:
     """One for each alias of a table that can be indexed."""
     tables = catalog.scanned(nodes(plan)).items()
-    reader = _PlanReader({alias: Scan(t, ScanFilter(t.base_types)) for alias, t in tables}, plan)
+    is_limited = bool(limits_in(plan))
+    scans = {alias: Scan(t, ScanFilter(t.base_types), is_limited=is_limited) for alias, t in tables}
+    reader = _PlanReader(scans, plan)
     reader.read(plan, is_appended=False)
     return [scan for scan in reader.scans.values() if not scan.table.obstacle]
 
