@@ -6,6 +6,7 @@
         [published.oscar] [published.kiwi] [published.tryton] [published.machina]
         [published.review_board] [published.prefect_server] [published.dagster_instance]
         [published.roundup_tracker] [published.alerta_server] [published.mailman_core]
+        [published.ledger]
 
 The advice comes from the command, and psql applies its output. Each set is run on a fresh copy of
 the database, with other values than the advisor saw. Set PEER to another build's `unseat` program
@@ -33,6 +34,7 @@ APPLICATIONS = (
     *("published.oscar", "published.kiwi", "published.tryton", "published.machina"),
     *("published.review_board", "published.prefect_server", "published.dagster_instance"),
     *("published.roundup_tracker", "published.alerta_server", "published.mailman_core"),
+    "published.ledger",
 )
 SETTINGS = {
     "shared_preload_libraries": "pg_stat_statements",
