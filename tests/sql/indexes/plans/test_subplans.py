@@ -42,6 +42,17 @@ def real_gain(url, sql, advice):
     return 1 - really_run(url, sql, *advice.indexes)[1] / really_run(url, sql)[1]
 
 
+@pytest.fixture
+def session(url, aim_at):
+    aim_at(url)
+    with transaction("main", 30) as session:
+        yield session
+
+
+def cost_of(session, sql):
+    return describe(session, TableCatalog(session), Query("q", sql), 1)["cost"]
+
+
 @pytest.mark.parametrize(
     "sql",
     [
@@ -60,12 +71,39 @@ def real_gain(url, sql, advice):
         "OR ticket IN (SELECT id FROM tickets t WHERE owner = 7 OR {})",
     ],
 )
-def test_it_costs_what_the_planner_gives_for_the_same_in(url, monkeypatch, sql):
-    monkeypatch.setenv("UNSEAT_TARGET_MAIN", url)
-    with transaction("main", 30) as session:
-        baseline = describe(session, TableCatalog(session), Query("q", sql.format(COMMENTED)), 1)
-        expected = explain(session, sql.format(AS_AN_IN))["Total Cost"]
-    assert baseline["cost"] == pytest.approx(expected, rel=0.1)
+def test_it_costs_what_the_planner_gives_for_the_same_in(session, sql):
+    expected = explain(session, sql.format(AS_AN_IN))["Total Cost"]
+    assert cost_of(session, sql.format(COMMENTED)) == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "owner = 7 OR (SELECT max(person) FROM watchers WHERE ticket = id) <> 3",
+        "EXISTS (SELECT FROM watchers WHERE ticket = id AND person > due) OR owner <> 7",
+        "owner = 7 OR 0 IN (SELECT ticket FROM comments WHERE author = owner)",
+        "owner::text <> 'hashed SubPlan 1' OR 0 = ANY(ARRAY(SELECT 1 FROM watchers WHERE id > 0))",
+    ],
+)
+def test_one_that_may_run_in_full_for_each_row_keeps_its_cost(session, test):
+    sql = f"SELECT * FROM tickets WHERE id < 100 AND ({test})"
+    assert cost_of(session, sql) == pytest.approx(explain(session, sql)["Total Cost"], rel=0.01)
+
+
+def test_a_hash_that_is_tested_first_is_filled_for_the_first_row(session):
+    sql = "SELECT * FROM tickets t WHERE {} OR owner <> 7 LIMIT 5"
+    assert (
+        cost_of(session, sql.format(COMMENTED)) > explain(session, "TABLE comments")["Total Cost"]
+    )
+
+
+def test_the_inner_side_of_a_loop_keeps_its_index(client):
+    joined = "(VALUES (3), (4)) v (n) JOIN tickets t ON team = n"
+    sql = f"SELECT * FROM {joined} WHERE owner = 7 OR {COMMENTED}"
+    assert {index.table for index in tune_indexes(client, Query("q", sql)).details} == {
+        "comments",
+        "tickets",
+    }
 
 
 def test_it_is_charged_only_for_the_rows_that_pass_the_other_tests(client, url):

@@ -60,6 +60,7 @@ def test_a_subquerys_column_is_that_of_the_table_in_it(scans):
     [
         ("WHERE coalesce(b, $1) = $2", True),
         ("ORDER BY coalesce(b, $1) LIMIT 5", True),
+        ("ORDER BY CASE WHEN a = $1 THEN b ELSE c END LIMIT 5", True),
         ("ORDER BY coalesce(b, $1)", False),
         ("ORDER BY coalesce(b, $1) = $2 DESC, id LIMIT 5", False),
     ],

@@ -88,7 +88,8 @@ def usage_of(
 def _can_skip_rows(index: IndexCandidate, scan: Scan) -> bool:
     """An order can only under a LIMIT, and not one that just puts a test's matches first."""
     is_compared = index.keys[0].startswith(tuple(key.sql for key in scan.compared))
-    return is_compared or (scan.is_limited and " = " not in index.keys[0])
+    is_a_test = " = " in index.keys[0] and not index.keys[0].lstrip("(").startswith("CASE")
+    return is_compared or (scan.is_limited and not is_a_test)
 
 
 def _shared(groups: Iterable[Sequence[Scan]]) -> dict[str, IndexPredicate]:

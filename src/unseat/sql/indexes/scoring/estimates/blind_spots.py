@@ -6,9 +6,8 @@ A partition is never first. Real indexes have no such limit.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from itertools import takewhile
-from typing import Any, NamedTuple
 
 from pglast import ast
 from pglast.stream import RawStream
@@ -26,26 +25,6 @@ from unseat.sql.workload.statements import parse_one, qualified
 OVERESTIMATE = 4
 #: Postgres scans no index under 512 kB in parallel.
 SURELY_PARALLEL = OVERESTIMATE * 512 * 1024
-
-
-class ScanAlone(NamedTuple):
-    sql: str
-    tests: tuple[Any, ...]
-
-
-def scan_alone(scan: Node, fields: Iterable[str]) -> ScanAlone:
-    """A verbose plan's scan as a query, with those tests in its `fields` that need nothing else."""
-    tests = tuple(
-        term
-        for field in fields
-        if field in scan
-        for term in conjuncts(scan[field])
-        if aliases(term) == {scan["Alias"]} and not any(find_all(term, ast.ParamRef))
-    )
-    table = qualified(scan["Schema"], scan["Relation Name"])
-    where = " AND ".join(f"({RawStream()(term)})" for term in tests) or "true"
-    sql = f"SELECT * FROM ONLY {table} AS {qualified(scan['Alias'])} WHERE {where}"
-    return ScanAlone(sql, tests)
 
 
 def scanned_in_parallel(plan: Node) -> set[str]:
@@ -120,17 +99,23 @@ def with_expression_indexes(
         if "Relation Name" not in scan or "Filter" not in scan or index_names(scan) & new_names:
             continue
         table = qualified(scan["Schema"], scan["Relation Name"])
-        alone = scan_alone(scan, ["Filter"])
+        local = [
+            term
+            for term in conjuncts(scan["Filter"])
+            if aliases(term) == {scan["Alias"]} and not any(find_all(term, ast.ParamRef))
+        ]
         parts = [p for p in unused if parsed(p).table in (table, qualified(scan["Relation Name"]))]
         if not any(
             match(expression, node) is not None
             for part in parts
             for expression in parsed(part).expressions
-            for node in find_all(alone.tests, ast.Node)
+            for node in find_all(tuple(local), ast.Node)
         ):
             continue
+        where = " AND ".join(f"({RawStream()(term)})" for term in local)
+        alone = f"SELECT * FROM ONLY {table} AS {qualified(scan['Alias'])} WHERE {where}"
         try:
-            cost, helping = plan_with(alone.sql, {unused[part]: [part] for part in parts})
+            cost, helping = plan_with(alone, {unused[part]: [part] for part in parts})
         except Rejected:
             continue  # a grant on a table or a view is none on its partitions or tables
         if helping and cost < scan["Total Cost"]:

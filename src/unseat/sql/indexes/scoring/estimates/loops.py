@@ -37,7 +37,7 @@ def looped_buffers(node: Node, keys: Collection[str], runs: float = 1, share: fl
         return sum(looped_buffers(child, keys, runs, share) for child in children) / len(children)
     runs *= 1 + node.get("Workers Planned", 0)
     return sum(
-        looped_buffers(child, keys, runs * share * _repeats(node, child))
+        looped_buffers(child, keys, runs * share * repeats(node, child))
         if kind == "Nested Loop" and child["Parent Relationship"] == "Inner"
         else looped_buffers(child, keys, runs, share)
         for child in children
@@ -58,7 +58,8 @@ def _prunes(append: Node, keys: Collection[str]) -> bool:
     )
 
 
-def _repeats(loop: Node, inner: Node) -> float:
+def repeats(loop: Node, inner: Node) -> float:
+    """How often a nested loop runs its inner side."""
     outer = input_of(loop)
     rows: float = outer["Plan Rows"]
     if inner["Node Type"] == "Materialize":
