@@ -36,7 +36,8 @@ def why_unserved(connection: Connection, round: RoundSpec, workers: Sequence[Wor
     files = differing_files(connection, round.scorer, round.version, *versions)
     differ = f" Their copy of {join_names(files)} differs." if files else ""
     ship = "" if round.scorer in BUILT_INS else _SHIP
-    return f"{nobody} {describe_fleet(workers)}{differ}{ship}{verb}: {worker_command(round)}"
+    fleet = describe_fleet(workers, round.scorer)
+    return f"{nobody} {fleet}{differ}{ship}{verb}: {worker_command(round)}"
 
 
 def fleet_differences(connection: Connection, workers: Sequence[WorkerRow]) -> list[str]:
@@ -68,11 +69,13 @@ def fleet_differences(connection: Connection, workers: Sequence[WorkerRow]) -> l
     return found
 
 
-def describe_fleet(workers: Sequence[WorkerRow]) -> str:
+def describe_fleet(workers: Sequence[WorkerRow], scorer: str) -> str:
+    """What it serves of a scorer, or else all that it serves."""
     if not workers:
         return "No standing workers are running."
     served = sorted({line for worker in workers for line in describe_serving(worker)})
-    return f"The running workers serve {', '.join(served) or 'no scorer'}."
+    alike = [line for line in served if line.startswith(f"{scorer} (")]
+    return f"The running workers serve {', '.join(alike or served) or 'no scorer'}."
 
 
 def describe_serving(worker: WorkerRow) -> list[str]:

@@ -6,6 +6,7 @@ import pty
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +15,7 @@ from support.fleet import UNSEAT
 from support.servers import free_port, wait_until
 from support.watching import numbered, ref
 from unseat.cli.main import app
+from unseat.orchestrator.unserved import describe_fleet
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +117,12 @@ def test_detach_wait_and_cancel(fleet, run_command, log):
     assert strict(fleet.cli("wait", name, "--format", "json").stdout)["promoted"]
 
 
+def test_another_version_of_a_scorer_is_not_listed_among_all_the_rest():
+    serves = [{"scorer": name, "version": "1", "targets": []} for name in ("a:f", "a:fg", "b:f")]
+    said = describe_fleet([SimpleNamespace(serves=serves)], "a:f")
+    assert said == "The running workers serve a:f (version 1)."
+
+
 def test_a_round_that_nobody_serves_says_so_and_so_does_the_doctor(fleet, run_command):
     assert fleet.cli("doctor").returncode == 0
     waiting = fleet.start(*run_command(numbered(2), "--study", "unserved", scorer="perishable"))
@@ -171,6 +179,15 @@ def test_piping_into_head_is_quiet(fleet, command):
         assert p.stdout.readline()
         p.stdout.close()
         assert (p.stderr.read(), p.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_the_exit_status_outlives_the_reader_of_the_output(fleet, run_command, format):
+    words = [*UNSEAT, *map(str, run_command([{"id": 0, "do": "raise"}], "--format", format))]
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as pipe:
+        assert subprocess.run(words, env=fleet.env, stdout=pipe, stderr=pipe).returncode == 3
 
 
 def test_a_terminal_gets_a_live_bar_that_users_text_cannot_command(fleet, run_command):

@@ -2,7 +2,6 @@
 
 import errno
 import io
-import os
 import signal
 import sys
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from unseat.cli.closed_pipes import discard, outlive_the_reader
 from unseat.cli.commands import (
     cache,
     doctor,
@@ -57,6 +57,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "doctor": doctor.doctor,
     "migrate": doctor.migrate,
 }
+#: These have no verdict, and can go on for long.
+_ONLY_PRINT = ("status", "rank", "export")
 for name, command in COMMANDS.items():
     app.command(name)(command)
 app.add_typer(sql.app, name="sql")
@@ -73,6 +75,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def unseat(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
@@ -84,6 +87,8 @@ def unseat(
       unseat demo
       unseat run prices.jsonl --scorer pricing.py:profit
     """
+    if context.invoked_subcommand not in _ONLY_PRINT:
+        outlive_the_reader()
 
 
 def main() -> None:
@@ -109,11 +114,11 @@ def main() -> None:
         # As with `| head`: the reader has what it wanted. Typer and rich would exit 1.
         if not any(isinstance(cause, BrokenPipeError) for cause in (ending, ending.__context__)):
             raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or it is flushed again
+        discard(sys.stdout)  # or it is flushed again
         where = error.filename or "the output or a temporary file"
         show_error(f"Cannot write {where}: {error.strerror}. Make room, or check TMPDIR.")
         sys.exit(1)

@@ -146,7 +146,7 @@ def _running_users_code(proposer: str) -> Iterator[None]:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             yield
-    except (UnseatError, BrokenPipeError):
+    except UnseatError:
         raise
     except Exception as error:
         start = error.__traceback__
