@@ -31,7 +31,7 @@ def rows(page, section):
 
 def test_markup_stays_text_in_a_narrow_browser(fleet, new_study, browser, tmp_path):
     def order(value, size):
-        metrics = {MARKUP: size, "queries": {MARKUP: 10 - value}}
+        metrics = {MARKUP: size, "queries": {MARKUP: 10 - value}, "statements": {MARKUP: MARKUP}}
         return {"value": value, "metrics": metrics, "note": MARKUP + "w" * 300}
 
     study = new_study(name=MARKUP, baseline=order(1, 1))
@@ -54,7 +54,8 @@ def test_it_tells_the_verdict_the_promotions_the_failures_and_the_savings(
     fleet, new_study, tmp_path
 ):
     def order(first, second):
-        return {"value": -first - second, "metrics": {"queries": {"a": first, "b": second}}}
+        metrics = {"queries": {"a": first, "b": second}, "statements": {"b": "TABLE t"}}
+        return {"value": -first - second, "metrics": metrics}
 
     study = new_study(baseline=order(150, 50))
     failing = [{"raise": f"row {n} is bad"} for n in (1, 22, 333, 1)] + [{"raise": "no disk"}]
@@ -74,7 +75,10 @@ def test_it_tells_the_verdict_the_promotions_the_failures_and_the_savings(
     failures = rows(page, "failures")
     assert [(row[0], row[1]) for row in failures] == [("4", "error"), ("1", "error")]
     assert "row 1 is bad" in failures[0][2]
-    assert rows(page, "queries") == [["a", "150", "30", "-80%", ""], ["b", "50", "60", "+20%", ""]]
+    assert rows(page, "queries") == [
+        ["a", "150", "30", "-80%", ""],
+        ["bTABLE t", "50", "60", "+20%", ""],
+    ]
     heights = [float(dot["cy"][:-1]) for dot in page.select("#timeline .dots circle")]
     baseline = float(page.select_one("#timeline .level")["y1"][:-1])
     assert (baseline - heights[0]) / (baseline - heights[1]) == pytest.approx(50 / 110, abs=0.01)

@@ -47,6 +47,7 @@ class QueryChange(NamedTuple):
     name: str
     before: float
     after: float
+    sql: str
 
 
 class Facts:
@@ -150,8 +151,12 @@ class Facts:
         before, after = (self._costs(pair[1]) for pair in (self.baseline, self.incumbent))
         if not (isinstance(before, dict) and isinstance(after, dict)):
             return []
+        texts = self.baseline[1].metrics.get("statements")
+        texts = texts if isinstance(texts, dict) else {}
         rows = [
-            QueryChange(name, cost, after[name]) for name, cost in before.items() if name in after
+            QueryChange(name, cost, after[name], str(texts.get(name, "")))
+            for name, cost in before.items()
+            if name in after
         ]
         rows = [row for row in rows if _is_cost(row.before) and _is_cost(row.after)]
         return sorted(rows, key=lambda row: -abs(row.after - row.before))

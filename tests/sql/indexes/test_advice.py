@@ -174,6 +174,8 @@ def test_the_index_command_gates_verifies_and_keeps_the_password_to_itself(
     assert report["cost"] == planned_cost(shared_app, BY_A, report["indexes"])
     assert report["promoted"] and report["gain"] > 0.5 and report["verified"]["size_bytes"]
     assert report["incumbent"]["metrics"]["queries"] == {"q.sql": report["cost"]}
+    assert fleet.cli("report", report["study"], "--output", tmp_path / "r.html").returncode == 0
+    assert BY_A.partition("FROM")[2] in (tmp_path / "r.html").read_text()
     for (table,) in fleet.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'unseat'"):
         assert "hunter2" not in str(fleet.sql(f"TABLE {table}"))
     assert "hunter2" not in done.stdout + done.stderr

@@ -268,3 +268,9 @@ def test_a_statement_that_ran_once_earns_no_index_on_a_tuned_database(client, ca
     rare = Query("rare", "SELECT * FROM users WHERE joined = 7", calls, milliseconds=5)
     advice = tune_indexes(client, [Query("export", "TABLE archive", 100), rare])
     assert (len(advice.indexes), len(advice.suggestions)) == (is_advised, not is_advised)
+
+
+def test_one_load_that_outweighs_an_index_is_named(client):
+    load = Query("load", "INSERT INTO users TABLE users", 1)
+    advice = tune_indexes(client, [load, Query("q", "SELECT * FROM users WHERE joined = 7", 9)])
+    assert "one call of load" in advice.skipped_indexes["CREATE INDEX ON users (joined)"]

@@ -10,7 +10,12 @@ from typing import Any
 from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.selection import IndexSet
 from unseat.sql.indexes.search.shortlist import Unmeasured, unmeasured
-from unseat.sql.indexes.search.write_costs import ENTRY_BUFFERS, ENTRY_COST, note_passing
+from unseat.sql.indexes.search.write_costs import (
+    ENTRY_BUFFERS,
+    ENTRY_COST,
+    WriteCosts,
+    note_passing,
+)
 from unseat.sql.workload.query import Query
 
 _SAVED_TOO_LITTLE = "once built, it went unused, or saved too little for its room and its upkeep"
@@ -81,7 +86,20 @@ class Findings:
             return f"cost the log's new connections more: {buffers:,.0f} buffers of the catalog"
         hot = self.writes.hot_updates_ended(index)
         ended = f", and the end of {hot:,.0f} HOT updates" * (hot >= 2)
-        return f"cost more in writes: {entries:,.0f} index entries{ended}"
+        return f"cost more in writes: {entries:,.0f} index entries{ended}{self._one_load(index)}"
+
+    def _one_load(self, index: str) -> str:
+        """Such as the statement that filled the table, which pg_stat_statements still holds."""
+        costs = self.planned
+        for name in self.writers[self.facts[index].table]:
+            own = WriteCosts(((1, write) for write in costs.baselines[name]["writes"]), self.facts)
+            is_most = own.entries([index]) > self.writes.entries([index]) / 2
+            if is_most and costs.queries[name].calls == 1:
+                return (
+                    f". Most are from one call of {name}. If that will not recur, reset "
+                    "pg_stat_statements, or take it out of the workload"
+                )
+        return ""
 
     def verify(self, verified: dict[str, Any]) -> None:
         """Put what was measured in place of the estimates."""

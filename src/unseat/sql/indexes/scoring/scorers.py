@@ -8,6 +8,7 @@ from typing import Any
 from unseat.core.decorator import scorer
 from unseat.core.runtime import runtime
 from unseat.core.score import Score
+from unseat.sql.indexes.brief import brief
 from unseat.sql.indexes.definitions import index_set
 from unseat.sql.indexes.scoring.baseline import Outcome
 from unseat.sql.indexes.scoring.builders import hypopg_schema
@@ -174,6 +175,8 @@ def _total(
     metrics["cost"] = round(math.fsum(query.calls * outcome.cost for query, outcome in planned), 6)
     cost = round(math.fsum(q.calls * counted.get(q.name, 1) * o.cost for q, o in planned), 6)
     metrics["queries"] = {query.name: outcome.cost for query, outcome in planned}
+    if not metrics["sizes"]:  # once, for the report, as a queryid tells a reader nothing
+        metrics["statements"] = {query.name: brief(query.sql) for query, _ in planned}
     metrics["used_by"] = {
         definition: [query.name for query, outcome in planned if definition in outcome.used]
         for definition in metrics["sizes"]
