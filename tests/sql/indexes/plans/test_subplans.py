@@ -14,8 +14,8 @@ SCHEMA = """
     CREATE TABLE tickets AS SELECT g AS id, g % 499 AS owner, g % 300 AS team,
            g * 7919 % 10007 AS due FROM generate_series(1, 10000) g;
     ALTER TABLE tickets ADD PRIMARY KEY (id);
-    CREATE TABLE comments AS SELECT g / 4 AS ticket, g % 997 AS author, repeat('p', 200) AS pad
-    FROM generate_series(1, 40000) g;
+    CREATE TABLE comments AS SELECT g / 4 AS ticket, g % 997 AS author, g AS at,
+           repeat('p', 200) AS pad FROM generate_series(1, 40000) g;
     CREATE INDEX ON comments (ticket);
     CREATE TABLE parts (LIKE tickets) PARTITION BY HASH (team);
     CREATE TABLE even PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 0);
@@ -118,6 +118,14 @@ def test_a_total_beside_a_page_does_not_hide_a_walk_to_the_end(client, url):
     assert real_gain(url, sql, tune_indexes(client, Query("q", sql))) > 0.7
 
 
+def test_a_walk_in_the_tables_own_order_does_not_bar_the_index_for_a_range(client):
+    seen = "(author = 7 OR ticket IN (SELECT ticket FROM watchers))"
+    search = f"SELECT * FROM comments WHERE {seen} AND pad || '' LIKE '%x' ORDER BY at DESC LIMIT 5"
+    recent = "SELECT * FROM comments WHERE at > 39900"
+    advice = tune_indexes(client, [Query("search", search), Query("recent", recent, 5)])
+    assert "comments (at)" in shapes(advice)
+
+
 def test_the_index_that_serves_the_hash_is_advised_with_its_real_gain(client, url):
     sql = f"SELECT * FROM tickets t WHERE owner = 7 OR {COMMENTED}"
     advice = tune_indexes(client, Query("q", sql))
@@ -127,7 +135,7 @@ def test_the_index_that_serves_the_hash_is_advised_with_its_real_gain(client, ur
 
 def test_a_hash_that_a_limit_hardly_needs_earns_no_index_on_a_written_table(client):
     first = Query("first", f"SELECT * FROM tickets t WHERE owner <> 77 OR {COMMENTED} LIMIT 5")
-    insert = Query("insert", "INSERT INTO comments VALUES (1, 1, '')")
+    insert = Query("insert", "INSERT INTO comments VALUES (1, 1, 1, '')")
     assert tune_indexes(client, [first, insert]).indexes == []
 
 

@@ -1,5 +1,6 @@
 """What there is to know about an index before any query is planned with it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -41,6 +42,8 @@ class IndexFacts:
     has_expression: bool = False
     #: Of its table.
     rows: float = 0
+    #: About the share of its entries that lead to another page than the entry before.
+    scatter: float = 1
     size: int = 0
     is_partitioned: bool = False
     #: An existing index that is the same or starts with it.
@@ -165,6 +168,8 @@ def _look_up(definition: str, catalog: TableCatalog) -> IndexFacts:
     columns = catalog.columns(table)
     facts.is_sparse, facts.is_crowded = is_sparse(index, columns), is_crowded(index, columns)
     facts.folds_a_unique_column = _folds_a_unique_column(index, columns, facts.rows)
+    if first := columns.get(index.keys[0][0]):
+        facts.scatter = math.sqrt(1 - min(1, first.correlation**2))
     facts.is_hidden = not any(leaf.is_readable for leaf in catalog.leaves(table))
     if index.method == "btree":
         long = index.stored & catalog.long_columns(table)

@@ -155,7 +155,7 @@ class Planner:
     def _outcome(self, sql: str, indexes: Sequence[str]) -> Outcome:
         hidden = [name for name in indexes if self.facts[name].has_expression and not self._builds]
         owners = self._builder.install({name: self._parts(name, sql) for name in indexes})
-        rows = {name: self.facts[definition].rows for name, definition in owners.items()}
+        new = {name: self.facts[definition] for name, definition in owners.items()}
         selects = self._selects(sql)
         small = {name for name, index in owners.items() if self.facts[index].size < SURELY_PARALLEL}
         baseline = self.baselines[sql]
@@ -166,7 +166,7 @@ class Planner:
         total, doubt, short, looped = 0.0, 0.0, 0.0, -baseline["looped_buffers"]
         used: set[str] = set()
         for plans, (_, weight), sure in zip(likely, selects, baseline["sure_shares"], strict=True):
-            doubt += weight * max(doubt_about(plan, rows, sure) for plan in plans)
+            doubt += weight * max(doubt_about(plan, new, sure) for plan in plans)
             looped += weight * max(looped_buffers(p, baseline["partition_keys"]) for p in plans)
             seen = {owners[name] for plan in plans for name in index_names(plan) if name in owners}
             plan = plans[-1]

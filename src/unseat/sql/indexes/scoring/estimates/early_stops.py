@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from unseat.sql.indexes.scoring.estimates.subqueries import has_no_estimate
+from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.target.plans import DRIVING, Node, input_of, limits_in
 
 #: Even a sorted aggregate, which does stop early: its few rows are groups, not rare matches.
@@ -17,23 +18,24 @@ _HIDE_A_LIMIT = ("Limit", "Sort", "Aggregate", "Bitmap Heap Scan")
 _SELECTS_FEW = re.compile(r" = |\(NOT ")
 
 
-def doubt_about(plan: Node, rows: Mapping[str, float], shares: Mapping[str, float]) -> float:
-    """What to add to its cost, given its `sure_shares` and the rows behind each new index."""
+def doubt_about(plan: Node, new: Mapping[str, IndexFacts], shares: Mapping[str, float]) -> float:
+    """What to add to its cost, given its `sure_shares` and each new index by its name."""
     doubt = 0.0
     for limit in limits_in(plan):
         top = input_of(limit)
-        scans = (scan for scan in _stopping_with(top) if scan.get("Index Name") in rows)
-        walks = [(scan, rows[scan["Index Name"]]) for scan in scans]
-        uneven = sum(_of_a_scan(scan, top["Plan Rows"], size) for scan, size in walks)
+        scans = (scan for scan in _stopping_with(top) if scan.get("Index Name") in new)
+        walks = [(scan, new[scan["Index Name"]]) for scan in scans]
+        uneven = [_of_a_scan(scan, top["Plan Rows"], facts.rows) for scan, facts in walks]
         if walks and has_no_estimate(limit):
             reached = reached_under(limit)
             share = min(shares.get(scan["Relation Name"], 1) for scan, _ in walks)
             further = min(1, reached / share) - reached if share else 1 - reached
             # Each row on the way may be on a page of its own, which the planner hardly counts.
-            pages = (size for scan, size in walks if "Index Cond" not in scan)
-            doubt += max(uneven, further * max([top["Total Cost"] - top["Startup Cost"], *pages]))
+            pages = [f.rows * f.scatter for scan, f in walks if "Index Cond" not in scan]
+            whole = max([top["Total Cost"] - top["Startup Cost"], *pages])
+            doubt += max(min(sum(uneven), whole), further * whole)
         else:
-            doubt += uneven
+            doubt += sum(uneven)
     return doubt
 
 
