@@ -87,6 +87,7 @@ def tune_indexes(
         log.info("Measuring the workload with real indexes. It can take minutes, on one worker.")
         candidate = {
             "indexes": rounds.shortlist,
+            "planned": sorted(found.chosen),
             "reserves": rounds.reserves,
             "partial_forms": rounds.partial_forms,
             "max_width": max_width,

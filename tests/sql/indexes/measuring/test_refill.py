@@ -103,3 +103,14 @@ def test_refilling_stays_in_the_budget_and_is_never_worse():
         for near in (plain, refilled):
             gains.append(pricing.burden(plain, near) - pricing.burden(refilled, near))
     assert min(gains) >= 0 < max(gains)
+
+
+@pytest.mark.parametrize(("pages", "is_found"), [(2, True), (1, False)])
+def test_a_search_that_went_astray_goes_on_from_a_known_set_that_fits(pages, is_found):
+    facts = dict(index_on(key, size=8192) for key in "abcd")
+    a, b, c, d = facts
+    # Either lure hides the pair, so that no probe of the search shows it.
+    plans = {"q": {(c,): 2e6, (d,): 2e6, (a, b): 100, (): 1e6}}
+    search, _ = searching(plans, facts, pages * 8192)
+    assert search.run_and_refill() == frozenset()
+    assert search.run_and_refill([frozenset([a, b])]) == ({a, b} if is_found else set())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from unseat.sql.indexes.definitions import parsed
@@ -31,16 +32,21 @@ class Search:
         #: What simplifying has taken out of a best set.
         self._pruned: set[str] = set()
 
-    def run(self) -> IndexSet:
+    def run(self, known: Sequence[IndexSet] = ()) -> IndexSet:
+        """It goes on from one of the `known` sets, if that is better than what it finds."""
         self._improve()
+        found, excluded = self._best, self._excluded()
+        self._try([chosen - excluded for chosen in known if self._simplifier.fits(chosen)])
+        if self._best != found:
+            self._improve()
         return self._simplifier.run(self._best)
 
-    def run_and_refill(self) -> IndexSet:
+    def run_and_refill(self, known: Sequence[IndexSet] = ()) -> IndexSet:
         """Search again without what simplifying took out: others may take its work or its room.
 
         Only for measured costs: the further gains are mostly within an estimate's error.
         """
-        found = [plain := self.run()]
+        found = [plain := self.run(known)]
         burden = self._pricing.burden
         for _ in range(_MOST_RETRIES):
             if not (pruned := self._best - plain - self._pruned):

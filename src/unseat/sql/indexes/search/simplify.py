@@ -71,7 +71,7 @@ class Simplifier:
                 <= costs.cost(best, users[twin]) + self._margin(best, merged, {*pair}, users[twin])
                 for twin in pair
             )
-            is_free = touched.isdisjoint(own) and self._fits(after)
+            is_free = touched.isdisjoint(own) and self.fits(after)
             if is_close and is_free and self._harm(chosen, after, own) <= 0:
                 chosen = after
                 touched.update(own)
@@ -117,7 +117,7 @@ class Simplifier:
         for gain, index, moved in sorted((change(i, s), i, sorted(s)) for i, s in moves):
             after = chosen - {index} | (frozenset(moved) - best)
             # Moves for the same query, or of twins, were each costed without the other.
-            if gain < 0 and self._fits(after) and touched.isdisjoint(users[index]):
+            if gain < 0 and self.fits(after) and touched.isdisjoint(users[index]):
                 allowed = 0 if pricing.is_measured else -gain  # estimates shift a little anyway
                 if after <= chosen or self._harm(chosen, after, users[index]) <= allowed:
                     touched.update(query for twin in twins[index] for query in users[twin])
@@ -148,7 +148,7 @@ class Simplifier:
             margin += min(allowed, self._twins_share * cost)
         return margin
 
-    def _fits(self, chosen: IndexSet) -> bool:
+    def fits(self, chosen: IndexSet) -> bool:
         facts = self._costs.facts
         return self._budget is None or sum(facts[index].size for index in chosen) <= self._budget
 

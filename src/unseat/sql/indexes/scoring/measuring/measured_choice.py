@@ -50,12 +50,17 @@ class MeasuredChoice:
         self._replay = Replay(session, self._built, baselines, problem.statement_timeout)
         self._doubtful: IndexSet = frozenset()
         self._to_try: list[IndexSet] = []
+        #: The planner's set and each search's. One bad measurement can lead a search astray.
+        self._known: list[IndexSet] = []
 
     @property
     def obstacles(self) -> dict[str, str]:
         return {name: facts.obstacle for name, facts in self._facts.items() if facts.obstacle}
 
-    def choose(self, reserves: Mapping[str, Mapping[str, IndexFacts]]) -> dict[str, Any]:
+    def choose(
+        self, reserves: Mapping[str, Mapping[str, IndexFacts]], planned: Iterable[str]
+    ) -> dict[str, Any]:
+        self._known = [frozenset(planned)]
         costs, chosen = self._search()
         wanted = {i: f for q in still_costly(costs, chosen) for i, f in reserves.get(q, {}).items()}
         new = (pair for pair in wanted.items() if pair[0] not in self._facts)
@@ -102,7 +107,8 @@ class MeasuredChoice:
             if not doubtful:
                 break
         self._doubtful = aside[0]  # the later ones are mostly its variants
-        return pricing.costs, pricing.costs.trimmed([chosen - doubtful])[0]
+        self._known += pricing.costs.trimmed([chosen - doubtful])
+        return pricing.costs, self._known[-1]
 
     def _only_quicker(self, pricing: Pricing, chosen: IndexSet) -> IndexSet:
         """Those of a set that saves little which would add buffers, as times vary by more."""
@@ -131,7 +137,9 @@ class MeasuredChoice:
         costs.trimmed([indexes & built - aside for indexes in self._to_try])
         pricing = Pricing(costs, ENTRY_BUFFERS, is_measured=True)
         search = Search(pricing, self._problem.budget, partial(self._merges, costs))
-        return pricing, search.run() if self._built.rebuilds else search.run_and_refill()
+        if self._built.rebuilds:  # each further set costs builds, while writers wait
+            return pricing, search.run()
+        return pricing, search.run_and_refill([indexes & built - aside for indexes in self._known])
 
     def _merges(self, costs: QueryCosts, chosen: IndexSet) -> dict[str, tuple[str, str]]:
         found = merges(chosen, self._max_width)  # the search passes over those that are not built

@@ -99,7 +99,8 @@ def verify(candidate: Any, problem: VerifyProblem) -> Score:
             )
             if trial.obstacles and not choice:
                 raise Rejected(": ".join(next(iter(trial.obstacles.items()))))
-            metrics = trial.choose(reserves) if choice else trial.report(frozenset(facts))
+            planned = choice.get("planned", ())
+            metrics = trial.choose(reserves, planned) if choice else trial.report(frozenset(facts))
     except (Rejected, WriteRefused) as error:
         return Score(-math.inf, False, reason=": ".join(error.args))
     cost = metrics["after"]["cost"]
