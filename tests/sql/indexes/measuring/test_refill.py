@@ -12,6 +12,7 @@ from unseat.sql.indexes.search.choice import Search
 from unseat.sql.indexes.search.exploration import explore
 from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import QueryCosts
+from unseat.sql.indexes.search.simplify import Simplifier
 
 SCHEMA = """
     CREATE EXTENSION hypopg;
@@ -114,3 +115,12 @@ def test_a_search_that_went_astray_goes_on_from_a_known_set_that_fits(pages, is_
     search, _ = searching(plans, facts, pages * 8192)
     assert search.run_and_refill() == frozenset()
     assert search.run_and_refill([frozenset([a, b])]) == ({a, b} if is_found else set())
+
+
+def test_two_indexes_that_stand_in_for_each_other_are_not_both_dropped():
+    facts = dict(map(index_on, "ab"))
+    a, b = facts
+    plans = {"p": {(a,): 10, (b,): 10, (): 1e6}, "q": {(b,): 10, (a,): 10, (): 1e6}}
+    _, pricing = searching(plans, facts)
+    [both] = pricing.costs.trimmed([frozenset(facts)])
+    assert len(Simplifier(pricing, None, lambda chosen: {}).run(both)) == 1

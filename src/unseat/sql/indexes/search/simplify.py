@@ -118,11 +118,22 @@ class Simplifier:
             after = chosen - {index} | (frozenset(moved) - best)
             # Moves for the same query, or of twins, were each costed without the other.
             if gain < 0 and self.fits(after) and touched.isdisjoint(users[index]):
+                if pricing.is_measured and self._is_outdated(best, frozenset(moved), chosen, after):
+                    continue
                 allowed = 0 if pricing.is_measured else -gain  # estimates shift a little anyway
                 if after <= chosen or self._harm(chosen, after, users[index]) <= allowed:
                     touched.update(query for twin in twins[index] for query in users[twin])
                     chosen = after
         return chosen
+
+    def _is_outdated(self, best: IndexSet, alone: IndexSet, now: IndexSet, after: IndexSet) -> bool:
+        """Whether a move costs more after the earlier ones, as when two stand in for each other."""
+        if now == best:
+            return False
+        costs = self._costs
+        costs.probe((query, chosen) for query in costs.baselines for chosen in (alone, now, after))
+        expected, actual = costs.cost(alone) - costs.cost(best), costs.cost(after) - costs.cost(now)
+        return actual - expected > _NOTICEABLE_IF_WRITTEN * costs.cost(best)
 
     def _is_within_error(self, best: IndexSet, without: IndexSet, queries: list[str]) -> bool:
         """With made-up values, a slightly cheaper plan that ends no scan can be far worse."""
