@@ -38,7 +38,7 @@ def looped_buffers(node: Node, keys: Collection[str], runs: float = 1, share: fl
     runs *= 1 + node.get("Workers Planned", 0)
     return sum(
         looped_buffers(child, keys, runs * share * repeats(node, child))
-        if kind == "Nested Loop" and child["Parent Relationship"] == "Inner"
+        if is_looped(child, node)
         else looped_buffers(child, keys, runs, share)
         for child in children
     )
@@ -56,6 +56,10 @@ def _prunes(append: Node, keys: Collection[str]) -> bool:
         if test.name and test.name[-1].sval == "=" and aliases(test) - own
         for column in find_all(test, ast.ColumnRef)
     )
+
+
+def is_looped(child: Node, node: Node) -> bool:
+    return (node["Node Type"], child["Parent Relationship"]) == ("Nested Loop", "Inner")
 
 
 def repeats(loop: Node, inner: Node) -> float:

@@ -15,7 +15,7 @@ from typing import Any
 from pglast import ast, visitors
 from pglast.stream import RawStream
 
-from unseat.sql.indexes.scoring.estimates.loops import repeats
+from unseat.sql.indexes.scoring.estimates.loops import is_looped, repeats
 from unseat.sql.indexes.scoring.estimates.subqueries import has_a_subplan_in_an_or
 from unseat.sql.target.conditions import aliases, conjuncts
 from unseat.sql.target.plans import Node, nodes
@@ -80,7 +80,7 @@ class _Correction:
         """A LIMIT pays for a share of its input's rows, and a sort for all before its first."""
         children, tested = node.get("Plans", ()), _tested(node, self._subplans)
         first = [c["Total Cost" if _runs_first(c, node) else "Startup Cost"] for c in children]
-        runs = [repeats(node, child) if _is_looped(child, node) else 1 for child in children]
+        runs = [repeats(node, child) if is_looped(child, node) else 1 for child in children]
         rest = sum(n * c["Total Cost"] for n, c in zip(runs, children, strict=True)) - sum(first)
         share = min(1, max(0, node["Total Cost"] - sum(first)) / rest) if rest > 0 else 1
         error = _Error()
@@ -142,10 +142,6 @@ def _without_subplans(scan: Node) -> str:
     outer_values = _OuterValues(alias)
     tests = [f"({RawStream()(outer_values(term))})" for term in terms if alias in aliases(term)]
     return f"SELECT * FROM ONLY {table} AS {qualified(alias)} WHERE {' AND '.join(tests) or 'true'}"
-
-
-def _is_looped(child: Node, node: Node) -> bool:
-    return (node["Node Type"], child["Parent Relationship"]) == ("Nested Loop", "Inner")
 
 
 def _runs_first(child: Node, node: Node) -> bool:
