@@ -18,11 +18,10 @@ NARROWER = Query("narrower", "SELECT * FROM notes WHERE owner = 5 AND kind = 3",
 
 
 @pytest.fixture(scope="module")
-def client(fleet, postgres, hypopg):
+def url(fleet, postgres, hypopg):
     url = create_target(postgres, SCHEMA)
     fleet.worker(f"--target=main={url}", "--concurrency", 1)
-    with fleet.connect() as client:
-        yield client
+    return url
 
 
 def test_a_small_gain_is_only_suggested_unless_it_ends_a_scan(client):

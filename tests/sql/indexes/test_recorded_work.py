@@ -22,15 +22,10 @@ USERS = Query("users", "SELECT * FROM users WHERE joined = $1", 10, buffers=500)
 
 
 @pytest.fixture(scope="module")
-def url(postgres, hypopg):
-    return create_target(postgres, SCHEMA)
-
-
-@pytest.fixture(scope="module")
-def client(fleet, url):
+def url(fleet, postgres, hypopg):
+    url = create_target(postgres, SCHEMA)
     fleet.worker(f"--target=main={url}", "--concurrency", 1)
-    with fleet.connect() as client:
-        yield client
+    return url
 
 
 @pytest.mark.parametrize(("buffers", "is_advised"), [(10, False), (1300, True)])

@@ -48,15 +48,10 @@ LISTED = """SELECT r.*, s.reason, stamp FROM requests r JOIN sets s ON s.id = r.
 
 
 @pytest.fixture(scope="module")
-def url(postgres, hypopg):
-    return create_target(postgres, SCHEMA)
-
-
-@pytest.fixture(scope="module")
-def client(fleet, url):
+def url(fleet, postgres, hypopg):
+    url = create_target(postgres, SCHEMA)
     fleet.worker(f"--target=main={url}", "--concurrency", 1)
-    with fleet.connect() as client:
-        yield client
+    return url
 
 
 @pytest.mark.parametrize(

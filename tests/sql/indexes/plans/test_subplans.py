@@ -27,15 +27,10 @@ AS_AN_IN = "t.id IN (SELECT ticket FROM comments WHERE author = 7)"
 
 
 @pytest.fixture(scope="module")
-def url(postgres, hypopg):
-    return create_target(postgres, SCHEMA)
-
-
-@pytest.fixture(scope="module")
-def client(fleet, url):
+def url(fleet, postgres, hypopg):
+    url = create_target(postgres, SCHEMA)
     fleet.worker(f"--target=main={url}", "--concurrency", 1)
-    with fleet.connect() as client:
-        yield client
+    return url
 
 
 def real_gain(url, sql, advice):
