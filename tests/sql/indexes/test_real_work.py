@@ -209,14 +209,14 @@ def test_rows_that_updates_move_into_a_partial_index_are_not_taken_to_be_all_vis
 
     def buffers(*writes):
         problem = {"target": "clone", "workload": [asdict(q) for q in (count, *writes)]}
-        study = client.study(f"fed by {len(writes)}", "postgres-verify", problem)
+        study = client.study(f"fed by {[q.name for q in writes]}", "postgres-verify", problem)
         [(_, score)] = study.submit([[index]]).wait().scored()
         return score.metrics["by_query"]["count"]["after"]["buffers"]
 
-    assert (
-        buffers(Query("requeue", "UPDATE jobs SET state = 'pending' WHERE id = 5"))
-        == 50 + buffers()
-    )
+    requeue, quiet = "UPDATE jobs SET state = 'pending' WHERE id = 5", buffers()
+    assert buffers(Query("uncounted", requeue)) == quiet + 50
+    assert buffers(Query("often", requeue, 900, milliseconds=0.1)) == quiet + 50
+    assert buffers(Query("seldom", requeue, 7, milliseconds=0.1)) == quiet + 7
 
 
 def test_the_value_of_a_built_set_is_named_as_its_cost(client):

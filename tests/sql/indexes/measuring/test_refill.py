@@ -4,14 +4,10 @@ import random
 
 import pytest
 
+from support.searches import index_on, searching
 from support.targets import serve_with_a_clone, shapes
 from unseat.sql import Query, tune_indexes
-from unseat.sql.indexes.scoring.baseline import Outcome
-from unseat.sql.indexes.scoring.facts import IndexFacts
 from unseat.sql.indexes.search.choice import Search
-from unseat.sql.indexes.search.exploration import explore
-from unseat.sql.indexes.search.pricing import Pricing
-from unseat.sql.indexes.search.query_costs import QueryCosts
 from unseat.sql.indexes.search.simplify import Simplifier
 
 SCHEMA = """
@@ -20,7 +16,6 @@ SCHEMA = """
     FROM generate_series(1, 10000) g;
     CREATE TABLE archive AS TABLE visits"""
 PAGE = 8192
-INSERT = {"table": "t", "action": "insert", "rows": 1, "columns": {}, "indexes": 0, "indexed": []}
 
 
 @pytest.mark.slow
@@ -35,31 +30,6 @@ def test_the_room_of_an_index_that_would_double_the_writes_goes_to_another(fleet
     with fleet.connect() as client:
         found = tune_indexes(client, workload, budget="300kB", verify_db="clone")
     assert shapes(found) == ["archive (person)"]
-
-
-def searching(plans, facts, budget=None, **write):
-    """`plans` has each query's real cost by its indexes, in the planner's order of preference."""
-
-    def plan(query, tried):
-        used, cost = next(pair for pair in plans[query].items() if tried.issuperset(pair[0]))
-        return Outcome(cost, sorted(used), [])
-
-    shared = {"full_scans": [], "uses": [], "writes": []}
-    shared["tables"] = {"t": {"reads_all": True, "columns": [], "keys": []}}
-    baselines = {query: shared | {"cost": known[()]} for query, known in plans.items()}
-    baselines["insert"] = shared | {"cost": 0, "tables": {}, "writes": [INSERT | write]}
-    workload = [*(Query(name, "") for name in plans), Query("insert", "", 1000)]
-    costs = QueryCosts(baselines, workload, lambda probes: [plan(*probe) for probe in probes])
-    costs.add_facts(facts)
-    costs.candidates |= dict.fromkeys(plans, frozenset(facts))
-    explore(costs, list(costs.candidates.items()), costs.candidates)
-    pricing = Pricing(costs, 6, is_measured=True)
-    return Search(pricing, budget, lambda chosen: {}), pricing
-
-
-def index_on(key, predicate="", **more):
-    name = f"CREATE INDEX ON t ({key})" + f" WHERE {predicate}" * bool(predicate)
-    return name, IndexFacts(table="t", columns=[key], first_key=key, predicate=predicate, **more)
 
 
 def test_an_index_that_gave_way_for_its_writes_does_not_come_back():

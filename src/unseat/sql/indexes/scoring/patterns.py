@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile, permutations
 
+from pglast import ast
+
 from unseat.sql.indexes.scoring.constants import FEW_VALUES, Constants, is_fixed
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
 from unseat.sql.indexes.scoring.hazards.entries import held_whole
@@ -18,7 +20,7 @@ from unseat.sql.indexes.search.candidates import IndexCandidate, Usage
 from unseat.sql.target.catalog import Table, TableCatalog
 from unseat.sql.target.conditions import conjuncts
 from unseat.sql.target.selectivity import least_passing
-from unseat.sql.workload.statements import qualified
+from unseat.sql.workload.statements import parse_one, qualified
 
 _MOST_KEYS = 4
 _MOST_COVERING_KEYS = 6
@@ -88,7 +90,10 @@ def usage_of(
 def _can_skip_rows(index: IndexCandidate, scan: Scan) -> bool:
     """An order can only under a LIMIT, and not one that just puts a test's matches first."""
     is_compared = index.keys[0].startswith(tuple(key.sql for key in scan.compared))
-    is_a_test = " = " in index.keys[0] and not index.keys[0].lstrip("(").startswith("CASE")
+    first = parse_one(index.definition).indexParams[0].expr
+    is_a_test = isinstance(first, ast.BoolExpr) or (
+        isinstance(first, ast.A_Expr) and first.name == (ast.String("="),)
+    )
     return is_compared or (scan.is_limited and not is_a_test)
 
 

@@ -32,7 +32,7 @@ from unseat.sql.target.session import Rejected, TargetSession, transaction
 from unseat.sql.workload.query import Query
 
 #: Of the index scorers, and of the costs that they memoize.
-VERSION = "16"
+VERSION = "17"
 _SETS_OF_VALUES = 6
 _CHECK_LASTS_SECONDS = 1.0
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from unseat.sql.indexes.definitions import parsed
@@ -18,6 +17,8 @@ _MOST_BANS = 4
 _MOST_PASSED_OVER = 5
 _MOST_RETRIES = 3
 _MOST_ADDED = 6
+#: A plan is clearly better than another if it saves this share.
+_CLEARLY = 0.2
 
 
 class Search:
@@ -26,9 +27,9 @@ class Search:
         self._simplifier = Simplifier(pricing, budget, merges)
         self._best: IndexSet = frozenset()
         self._cost = self._costs.cost(self._best)
-        self._blocked: list[tuple[str, IndexSet, str]] = []
-        #: By index and query, how much worse than with no index at all.
-        self._harm: dict[str, dict[str, float]] = defaultdict(dict)
+        self._blocked: set[tuple[str, IndexSet, str]] = set()
+        #: By query and index, how much worse than with no index at all.
+        self._harms: dict[tuple[str, str], float] = {}
         #: What simplifying has taken out of a best set.
         self._pruned: set[str] = set()
 
@@ -36,7 +37,10 @@ class Search:
         """It goes on from one of the `known` sets, if that is better than what it finds."""
         self._improve()
         found, excluded = self._best, self._excluded()
-        self._try([chosen - excluded for chosen in known if self._simplifier.fits(chosen)])
+        fitting = [chosen for chosen in known if self._simplifier.fits(chosen)]
+        self._try([chosen - excluded for chosen in fitting])
+        # An index that seems redundant by itself may keep a query from another's bad plan.
+        self._try(fitting, _CLEARLY)
         if self._best != found:
             self._improve()
         return self._simplifier.run(self._best)
@@ -140,7 +144,6 @@ class Search:
             index: pricing.price(index, self._cost)
             + pricing.upkeep(self._near(beside, index) | {index})
             - pricing.upkeep(self._near(beside, index))
-            + sum(self._harm.get(index, {}).values())
             for index in variants
         }
         prefixes = [
@@ -151,7 +154,8 @@ class Search:
         ]
         sizes = {index: costs.facts[index].size for index in variants}
         excluded = self._excluded() | ({banned} if banned else set())
-        return select(costs.options, sizes, self._budget, prices, excluded, prefixes, self._blocked)
+        learned = self._blocked, self._harms
+        return select(costs.options, sizes, self._budget, prices, excluded, prefixes, *learned)
 
     def _near(self, chosen: IndexSet, index: str) -> IndexSet:
         """The others on its table."""
@@ -160,25 +164,34 @@ class Search:
 
     def _learn_interference(self, chosen: IndexSet) -> bool:
         """Note where the planner prefers an index that runs worse. Say whether any is news."""
-        costs = self._costs
-        is_news = False
+        costs, known = self._costs, len(self._blocked)
         for query, options in costs.options.items():
             actual, used = costs.cost(chosen, [query]), costs.outcome(query, chosen).used
-            for indexes, cost in options.items():
-                if not indexes <= chosen or actual - cost < max(
-                    0.2 * actual, NOTICEABLE * self._cost
-                ):
-                    continue
-                for index in sorted({*used} - indexes):
-                    if (query, indexes, index) not in self._blocked:
-                        self._blocked.append((query, indexes, index))
-                        is_news = True
+            clearly_less = actual - max(_CLEARLY * actual, NOTICEABLE * self._cost)
+            better = {indexes: cost for indexes, cost in options.items() if cost <= clearly_less}
+            for indexes in (indexes for indexes in better if indexes <= chosen):
+                culprits = _culprits({*used} - indexes, options, actual)
+                for index in culprits:
+                    # Other tables' indexes seldom change which of this table's is preferred.
+                    alike = (
+                        o for o in better if self._near(o, index) == self._near(indexes, index)
+                    )
+                    self._blocked |= {(query, o, index) for o in alike if index not in o}
                     if not indexes:
-                        self._harm[index][query] = (actual - cost) / len(used)
-        return is_news
+                        self._harms[query, index] = (actual - better[indexes]) / len(culprits)
+        return len(self._blocked) > known
 
-    def _try(self, sets: list[IndexSet]) -> None:
+    def _try(self, sets: list[IndexSet], margin: float = 0) -> None:
         """Cost whole sets, less the indexes that no plan uses, and keep any new best."""
         for chosen in self._costs.trimmed(sets):
-            if (cost := self._pricing.total(chosen)) < self._cost:
+            if (cost := self._pricing.total(chosen)) < (1 - margin) * self._cost:
                 self._best, self._cost = chosen, cost
+
+
+def _culprits(suspects: set[str], options: Mapping[IndexSet, float], actual: float) -> list[str]:
+    """Of the indexes in a bad plan, those whose best known plan for the query is the worst."""
+    best = {
+        index: min((cost for used, cost in options.items() if index in used), default=actual)
+        for index in suspects
+    }
+    return sorted(index for index in best if best[index] >= (1 - _CLEARLY) * max(best.values()))

@@ -1,7 +1,7 @@
 """The integer program: one known way to run each query, with the indexes inside the budget."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from typing import Any
 
 import highspy
@@ -33,19 +33,22 @@ def select(
     banned: Collection[str] = (),
     exclusive: Collection[tuple[str, str]] = (),
     blocked: Collection[tuple[str, IndexSet, str]] = (),
+    harms: Mapping[tuple[str, str], float] | None = None,
 ) -> IndexSet:
     """The set with the least predicted cost, where each index must earn more than its price.
 
     exclusive: pairs of indexes of which at most one may be chosen.
     blocked: a query, an option of it, and an index beside which the planner passes that over.
+    harms: what a query loses by an index, unless one of its options keeps it from that plan.
     """
+    unsure = {(query, indexes) for query, indexes, _ in blocked}
     savings = [
         (query, indexes, known[frozenset()] - cost)
         for query, known in options.items()
-        for indexes, cost in _undominated(known).items()
+        for indexes, cost in _undominated(known, {i for i in known if (query, i) in unsure}).items()
         if indexes and indexes.isdisjoint(banned)
     ]
-    if not savings:
+    if not any(saving > 0 for _, _, saving in savings):
         return frozenset()
     names = sorted({index for _, indexes, _ in savings for index in indexes})
     column = {name: number for number, name in enumerate(names)}
@@ -81,9 +84,17 @@ def select(
         if all(name in column for name in pair):
             at_most(1, {column[name]: 1 for name in pair})
     numbers_of = {saving[:2]: number for number, saving in enumerate(savings, len(names))}
+    passed_over = defaultdict(list)
     for query, indexes, index in blocked:
         if (query, indexes) in numbers_of and index in column:
-            at_most(1, {numbers_of[query, indexes]: 1, column[index]: 1})
+            passed_over[query, index].append(numbers_of[query, indexes])
+    for (_, index), numbers in sorted(passed_over.items()):
+        at_most(1, dict.fromkeys([*sorted(numbers), column[index]], 1))
+    for (query, index), harm in sorted((harms or {}).items()):
+        if index in column:
+            solver.addCol(harm * scale, 0, 1, 0, [], [])
+            ways = [*by_query[query], solver.getNumCol() - 1]
+            at_most(0, {column[index]: 1} | dict.fromkeys(ways, -1))
     if budget is not None:
         # Sizes are whole pages. In bytes the solver's tolerance would let a set slip over.
         at_most(budget // 8192, {column[name]: -(-sizes[name] // 8192) for name in names})
@@ -92,9 +103,11 @@ def select(
     return frozenset(name for name in names if values[column[name]] > 0.5)
 
 
-def _undominated(known: Mapping[IndexSet, float]) -> dict[IndexSet, float]:
+def _undominated(known: Mapping[IndexSet, float], unsure: Set[IndexSet]) -> dict[IndexSet, float]:
+    """An option that the planner may pass over does not stand for one with more indexes."""
     kept: dict[IndexSet, float] = {}
     for indexes in sorted(known, key=lambda indexes: (len(indexes), sorted(indexes))):
-        if not any(fewer <= indexes and cost <= known[indexes] for fewer, cost in kept.items()):
+        better = (fewer for fewer in kept if fewer <= indexes and kept[fewer] <= known[indexes])
+        if all(fewer in unsure for fewer in better):
             kept[indexes] = known[indexes]
     return kept

@@ -47,7 +47,9 @@ class MeasuredChoice:
         # No further form is worth a build where writers wait for each.
         self._look_up = None if self._built.rebuilds else look_up
         self._baselines, self._facts = baselines, self._built.facts
-        self._replay = Replay(session, self._built, baselines, problem.statement_timeout)
+        self._replay = Replay(
+            session, self._built, baselines, problem.workload, problem.statement_timeout
+        )
         self._doubtful: IndexSet = frozenset()
         self._to_try: list[IndexSet] = []
         #: The planner's set and each search's. One bad measurement can lead a search astray.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from unseat.sql.target.plans import (
 )
 from unseat.sql.target.reach import reach_of
 from unseat.sql.target.session import OutOfTime, Rejected, TargetSession
+from unseat.sql.workload.query import Query
 
 SETS_OF_VALUES = 16
 #: Calls that differ by no more buffers than this are alike.
@@ -62,10 +64,12 @@ class Replay:
         session: TargetSession,
         built: BuiltIndexes,
         baselines: Mapping[str, Baseline],
+        workload: Iterable[Query],
         timeout: float,
     ) -> None:
         self._session, self._built, self._baselines = session, built, baselines
         self._longest = timeout * 1000
+        self._written = _rows_written(workload, baselines)
         self._runs: dict[tuple[str, str], tuple[float, float]] = {}
         self._first: dict[str, tuple[float, float]] = {}
         self._selects: dict[str, list[tuple[str, float]]] = {}
@@ -233,7 +237,8 @@ class Replay:
         """The table's pages that index-only scans are spared only while nothing is being written.
 
         Where updates move rows into a partial index, as into a queue's `status = 'running'`, its
-        rows are the ones that were written last. In use their pages are not all-visible.
+        rows are the ones that were written last. In use their pages are not all-visible. That is
+        so for no more rows than the workload writes.
         """
         fetches = 0.0
         for scan in nodes(plan):
@@ -243,7 +248,9 @@ class Replay:
                 and "Heap Fetches" in scan
                 and self._is_fed_by_updates(self._built.facts[index])
             ):
-                fetches += max(0, scan["Actual Rows"] * scan["Actual Loops"] - scan["Heap Fetches"])
+                written = self._written[self._built.facts[index].table]
+                rows = min(scan["Actual Rows"], written) * scan["Actual Loops"]
+                fetches += max(0, rows - scan["Heap Fetches"])
         return fetches
 
     def _is_fed_by_updates(self, facts: IndexFacts) -> bool:
@@ -252,6 +259,15 @@ class Replay:
         tested = set(column_names(tuple(conjuncts(facts.predicate))))
         writes = (write for baseline in self._baselines.values() for write in baseline["writes"])
         return any(w["table"] == facts.table and tested & w["columns"].keys() for w in writes)
+
+
+def _rows_written(workload: Iterable[Query], baselines: Mapping[str, Baseline]) -> dict[str, float]:
+    """By table. Calls that no server has recorded are only weights, and set no limit."""
+    rows: dict[str, float] = defaultdict(float)
+    for query in workload:
+        for write in baselines[query.name]["writes"]:
+            rows[write["table"]] += write["rows"] * query.calls if query.milliseconds else math.inf
+    return rows
 
 
 def _unsorted_rows(plan: Node) -> float:

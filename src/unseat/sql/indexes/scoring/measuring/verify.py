@@ -50,7 +50,7 @@ def check_writable(problem: VerifyProblem) -> None:
 
 @scorer(
     name="postgres-verify",
-    version="13",
+    version="14",
     pack=VerifyProblem.packer(),
     fingerprint=check_writable,
     target=target_of,
