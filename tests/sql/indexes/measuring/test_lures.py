@@ -30,7 +30,20 @@ def test_a_known_set_keeps_a_guard_that_is_redundant_by_itself():
     plans = {
         "poll": {(LURE,): 100, (): 500_000},
         "dashboard": {(GUARD,): 200_000, (LURE,): 9e6, (): 200_000},
+        "export": {(): 3e6},
     }
     search, pricing = searching(plans, facts)
     assert pricing.redundant() == {GUARD}
     assert search.run([frozenset([LURE, GUARD])]) == {LURE, GUARD}
+
+
+@pytest.mark.parametrize(("lures", "options"), [(3, 8), (1, 30)])
+def test_many_options_that_guard_against_no_lure_do_not_use_up_the_search(lures, options):
+    facts = dict(index_on(f"c{n}") for n in range(lures + options))
+    harmful, useful = [*facts][:lures], [*facts][lures:]
+    walks, scans = {(i,): 9e6 for i in harmful}, {(i,): 1000 + n for n, i in enumerate(useful)}
+    plans = {
+        "poll": {(index,): 100 for index in harmful} | {(): 500_000},
+        "dashboard": walks | scans | {(): 400_000},
+    }
+    assert searching(plans, facts)[0].run() == {useful[0]}

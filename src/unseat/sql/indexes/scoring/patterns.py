@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile, permutations
 
-from pglast import ast
+from pglast import ast, enums
 
 from unseat.sql.indexes.scoring.constants import FEW_VALUES, Constants, is_fixed
 from unseat.sql.indexes.scoring.filters import IndexPredicate, Key, ScanFilter
@@ -18,7 +18,7 @@ from unseat.sql.indexes.scoring.hazards.entries import held_whole
 from unseat.sql.indexes.scoring.usage import Scan
 from unseat.sql.indexes.search.candidates import IndexCandidate, Usage
 from unseat.sql.target.catalog import Table, TableCatalog
-from unseat.sql.target.conditions import conjuncts
+from unseat.sql.target.conditions import conjuncts, find_all, without_casts
 from unseat.sql.target.selectivity import least_passing
 from unseat.sql.workload.statements import parse_one, qualified
 
@@ -90,9 +90,10 @@ def usage_of(
 def _can_skip_rows(index: IndexCandidate, scan: Scan) -> bool:
     """An order can only under a LIMIT, and not one that just puts a test's matches first."""
     is_compared = index.keys[0].startswith(tuple(key.sql for key in scan.compared))
-    first = parse_one(index.definition).indexParams[0].expr
-    is_a_test = isinstance(first, ast.BoolExpr) or (
-        isinstance(first, ast.A_Expr) and first.name == (ast.String("="),)
+    first = without_casts(parse_one(index.definition).indexParams[0].expr)
+    is_a_test = not isinstance(first, ast.CaseExpr) and any(
+        part.name[-1].sval == "=" and part.kind != enums.A_Expr_Kind.AEXPR_NULLIF
+        for part in find_all(first, ast.A_Expr)
     )
     return is_compared or (scan.is_limited and not is_a_test)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from unseat.sql.indexes.definitions import parsed
 from unseat.sql.indexes.search.exploration import still_costly
-from unseat.sql.indexes.search.pricing import NOTICEABLE, Pricing
+from unseat.sql.indexes.search.lures import Lures
+from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.query_costs import Probe
 from unseat.sql.indexes.search.selection import IndexSet, select
 from unseat.sql.indexes.search.simplify import Merges, Simplifier
@@ -17,8 +18,6 @@ _MOST_BANS = 4
 _MOST_PASSED_OVER = 5
 _MOST_RETRIES = 3
 _MOST_ADDED = 6
-#: A plan is clearly better than another if it saves this share.
-_CLEARLY = 0.2
 
 
 class Search:
@@ -27,9 +26,7 @@ class Search:
         self._simplifier = Simplifier(pricing, budget, merges)
         self._best: IndexSet = frozenset()
         self._cost = self._costs.cost(self._best)
-        self._blocked: set[tuple[str, IndexSet, str]] = set()
-        #: By query and index, how much worse than with no index at all.
-        self._harms: dict[tuple[str, str], float] = {}
+        self._lures = Lures(self._costs)
         #: What simplifying has taken out of a best set.
         self._pruned: set[str] = set()
 
@@ -37,10 +34,11 @@ class Search:
         """It goes on from one of the `known` sets, if that is better than what it finds."""
         self._improve()
         found, excluded = self._best, self._excluded()
-        fitting = [chosen for chosen in known if self._simplifier.fits(chosen)]
-        self._try([chosen - excluded for chosen in fitting])
-        # An index that seems redundant by itself may keep a query from another's bad plan.
-        self._try(fitting, _CLEARLY)
+        for chosen in filter(self._simplifier.fits, known):
+            self._try([chosen - excluded])
+            # An index that seems redundant by itself may keep a query from a lure.
+            if self._lures.harm_any(chosen - excluded, self._best):
+                self._try([chosen])
         if self._best != found:
             self._improve()
         return self._simplifier.run(self._best)
@@ -77,7 +75,7 @@ class Search:
         for _ in range(_MOST_STEPS):
             for _ in range(_MOST_STEPS):
                 self._try([solved := self._solve()])
-                if not self._learn_interference(solved):
+                if not self._lures.learn(solved, self._best):
                     break
             if self._costs.writes.entries(self._best):
                 self._try([self._solve(beside=self._best)])
@@ -142,8 +140,8 @@ class Search:
         variants = costs.variants()
         prices = {
             index: pricing.price(index, self._cost)
-            + pricing.upkeep(self._near(beside, index) | {index})
-            - pricing.upkeep(self._near(beside, index))
+            + pricing.upkeep(costs.near(beside, index) | {index})
+            - pricing.upkeep(costs.near(beside, index))
             for index in variants
         }
         prefixes = [
@@ -154,44 +152,11 @@ class Search:
         ]
         sizes = {index: costs.facts[index].size for index in variants}
         excluded = self._excluded() | ({banned} if banned else set())
-        learned = self._blocked, self._harms
+        learned = self._lures.blocked, self._lures.harms()
         return select(costs.options, sizes, self._budget, prices, excluded, prefixes, *learned)
 
-    def _near(self, chosen: IndexSet, index: str) -> IndexSet:
-        """The others on its table."""
-        facts = self._costs.facts
-        return frozenset(i for i in chosen - {index} if facts[i].table == facts[index].table)
-
-    def _learn_interference(self, chosen: IndexSet) -> bool:
-        """Note where the planner prefers an index that runs worse. Say whether any is news."""
-        costs, known = self._costs, len(self._blocked)
-        for query, options in costs.options.items():
-            actual, used = costs.cost(chosen, [query]), costs.outcome(query, chosen).used
-            clearly_less = actual - max(_CLEARLY * actual, NOTICEABLE * self._cost)
-            better = {indexes: cost for indexes, cost in options.items() if cost <= clearly_less}
-            for indexes in (indexes for indexes in better if indexes <= chosen):
-                culprits = _culprits({*used} - indexes, options, actual)
-                for index in culprits:
-                    # Other tables' indexes seldom change which of this table's is preferred.
-                    alike = (
-                        o for o in better if self._near(o, index) == self._near(indexes, index)
-                    )
-                    self._blocked |= {(query, o, index) for o in alike if index not in o}
-                    if not indexes:
-                        self._harms[query, index] = (actual - better[indexes]) / len(culprits)
-        return len(self._blocked) > known
-
-    def _try(self, sets: list[IndexSet], margin: float = 0) -> None:
+    def _try(self, sets: list[IndexSet]) -> None:
         """Cost whole sets, less the indexes that no plan uses, and keep any new best."""
         for chosen in self._costs.trimmed(sets):
-            if (cost := self._pricing.total(chosen)) < (1 - margin) * self._cost:
+            if (cost := self._pricing.total(chosen)) < self._cost:
                 self._best, self._cost = chosen, cost
-
-
-def _culprits(suspects: set[str], options: Mapping[IndexSet, float], actual: float) -> list[str]:
-    """Of the indexes in a bad plan, those whose best known plan for the query is the worst."""
-    best = {
-        index: min((cost for used, cost in options.items() if index in used), default=actual)
-        for index in suspects
-    }
-    return sorted(index for index in best if best[index] >= (1 - _CLEARLY) * max(best.values()))

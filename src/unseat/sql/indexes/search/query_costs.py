@@ -43,6 +43,8 @@ class QueryCosts:
             (query, frozenset()): Outcome(baseline["cost"], [], baseline["full_scans"])
             for query, baseline in baselines.items()
         }
+        #: For each query, the indexes that each plan had and those that it used.
+        self._plans: dict[str, list[tuple[IndexSet, IndexSet]]] = defaultdict(list)
         self.facts: dict[str, IndexFacts] = {}
         self.writes = WriteCosts(
             ((calls[query], write) for query, b in baselines.items() for write in b["writes"]),
@@ -96,6 +98,7 @@ class QueryCosts:
             # A plan's cost can shift with the indexes that it passed over: trust the closest set.
             if used and (used == tried or used not in self.options[query]):
                 self.options[query][used] = cost
+            self._plans[query].append((tried, used))
             if len(used) == 1:
                 self.alone[outcome.used[0]].append((query, outcome))
 
@@ -154,6 +157,16 @@ class QueryCosts:
 
     def used_by_some_plan(self, query: str) -> set[str]:
         return {index for indexes in self.options[query] for index in indexes}
+
+    def preferred_to(self, query: str, index: str) -> set[IndexSet]:
+        """The indexes of each plan that could have used `index`, and did not."""
+        plans = self._plans[query]
+        return {used for tried, used in plans if index in tried and index not in used}
+
+    def near(self, chosen: IndexSet, index: str) -> IndexSet:
+        """The others on its table."""
+        table = self.facts[index].table
+        return frozenset(other for other in chosen - {index} if self.facts[other].table == table)
 
     def in_use(self) -> set[str]:
         return {index for query in self.baselines for index in self.used_by_some_plan(query)}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Set
-from typing import Any
+from typing import Any, NamedTuple
 
 import highspy
 
@@ -25,6 +25,15 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
+class Harm(NamedTuple):
+    """What a query loses by an index, unless it takes one of the options in `guards`."""
+
+    query: str
+    lure: str
+    loss: float
+    guards: Collection[IndexSet]
+
+
 def select(
     options: Options,
     sizes: Mapping[str, int],
@@ -33,13 +42,12 @@ def select(
     banned: Collection[str] = (),
     exclusive: Collection[tuple[str, str]] = (),
     blocked: Collection[tuple[str, IndexSet, str]] = (),
-    harms: Mapping[tuple[str, str], float] | None = None,
+    harms: Collection[Harm] = (),
 ) -> IndexSet:
     """The set with the least predicted cost, where each index must earn more than its price.
 
     exclusive: pairs of indexes of which at most one may be chosen.
     blocked: a query, an option of it, and an index beside which the planner passes that over.
-    harms: what a query loses by an index, unless one of its options keeps it from that plan.
     """
     unsure = {(query, indexes) for query, indexes, _ in blocked}
     savings = [
@@ -90,11 +98,11 @@ def select(
             passed_over[query, index].append(numbers_of[query, indexes])
     for (_, index), numbers in sorted(passed_over.items()):
         at_most(1, dict.fromkeys([*sorted(numbers), column[index]], 1))
-    for (query, index), harm in sorted((harms or {}).items()):
+    for query, index, loss, guards in harms:
         if index in column:
-            solver.addCol(harm * scale, 0, 1, 0, [], [])
-            ways = [*by_query[query], solver.getNumCol() - 1]
-            at_most(0, {column[index]: 1} | dict.fromkeys(ways, -1))
+            solver.addCol(loss * scale, 0, 1, 0, [], [])
+            ways = sorted(numbers_of[query, g] for g in guards if (query, g) in numbers_of)
+            at_most(0, {column[index]: 1} | dict.fromkeys([*ways, solver.getNumCol() - 1], -1))
     if budget is not None:
         # Sizes are whole pages. In bytes the solver's tolerance would let a set slip over.
         at_most(budget // 8192, {column[name]: -(-sizes[name] // 8192) for name in names})

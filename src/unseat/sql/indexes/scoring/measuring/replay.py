@@ -238,7 +238,7 @@ class Replay:
 
         Where updates move rows into a partial index, as into a queue's `status = 'running'`, its
         rows are the ones that were written last. In use their pages are not all-visible. That is
-        so for no more rows than the workload writes.
+        so for no more rows than the workload writes, though each loop may meet those again.
         """
         fetches = 0.0
         for scan in nodes(plan):
