@@ -18,7 +18,7 @@ def searching(plans, facts, budget=None, **write):
         used, cost = next(pair for pair in plans[query].items() if tried.issuperset(pair[0]))
         return Outcome(cost, sorted(used), [])
 
-    shared = {"full_scans": [], "uses": [], "writes": []}
+    shared = {"full_scans": [], "uses": [], "writes": [], "is_guessed": False}
     shared["tables"] = {"t": {"reads_all": True, "columns": [], "keys": []}}
     baselines = {query: shared | {"cost": known[()]} for query, known in plans.items()}
     baselines["insert"] = shared | {"cost": 0, "tables": {}, "writes": [INSERT | write]}

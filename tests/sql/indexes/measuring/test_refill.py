@@ -8,6 +8,7 @@ from support.searches import index_on, searching
 from support.targets import serve_with_a_clone, shapes
 from unseat.sql import Query, tune_indexes
 from unseat.sql.indexes.search.choice import Search
+from unseat.sql.indexes.search.pricing import Pricing
 from unseat.sql.indexes.search.simplify import Simplifier
 
 SCHEMA = """
@@ -87,10 +88,11 @@ def test_a_search_that_went_astray_goes_on_from_a_known_set_that_fits(pages, is_
     assert search.run_and_refill([frozenset([a, b])]) == ({a, b} if is_found else set())
 
 
-def test_two_indexes_that_stand_in_for_each_other_are_not_both_dropped():
+@pytest.mark.parametrize("is_measured", [False, True])
+def test_two_indexes_that_stand_in_for_each_other_are_not_both_dropped(is_measured):
     facts = dict(map(index_on, "ab"))
     a, b = facts
     plans = {"p": {(a,): 10, (b,): 10, (): 1e6}, "q": {(b,): 10, (a,): 10, (): 1e6}}
-    _, pricing = searching(plans, facts)
+    pricing = Pricing(searching(plans, facts)[1].costs, 6, is_measured)
     [both] = pricing.costs.trimmed([frozenset(facts)])
     assert len(Simplifier(pricing, None, lambda chosen: {}).run(both)) == 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from unseat.sql.indexes.definitions import parsed
 from unseat.sql.indexes.search.pricing import NOTICEABLE, Pricing
@@ -118,7 +118,10 @@ class Simplifier:
             after = chosen - {index} | (frozenset(moved) - best)
             # Moves for the same query, or of twins, were each costed without the other.
             if gain < 0 and self.fits(after) and touched.isdisjoint(users[index]):
-                if pricing.is_measured and self._is_outdated(best, frozenset(moved), chosen, after):
+                # An earlier move may have left its queries to this index.
+                loss = self._loss(chosen, after, sorted(touched.union(users[index])))
+                expected = self._loss(best, frozenset(moved), users[index])
+                if loss - expected > _NOTICEABLE_IF_WRITTEN * costs.cost(best):
                     continue
                 allowed = 0 if pricing.is_measured else -gain  # estimates shift a little anyway
                 if after <= chosen or self._harm(chosen, after, users[index]) <= allowed:
@@ -126,14 +129,9 @@ class Simplifier:
                     chosen = after
         return chosen
 
-    def _is_outdated(self, best: IndexSet, alone: IndexSet, now: IndexSet, after: IndexSet) -> bool:
-        """Whether a move costs more after the earlier ones, as when two stand in for each other."""
-        if now == best:
-            return False
-        costs = self._costs
-        costs.probe((query, chosen) for query in costs.baselines for chosen in (alone, now, after))
-        expected, actual = costs.cost(alone) - costs.cost(best), costs.cost(after) - costs.cost(now)
-        return actual - expected > _NOTICEABLE_IF_WRITTEN * costs.cost(best)
+    def _loss(self, before: IndexSet, after: IndexSet, queries: Collection[str]) -> float:
+        self._costs.probe((query, chosen) for query in queries for chosen in (before, after))
+        return self._costs.cost(after, queries) - self._costs.cost(before, queries)
 
     def _is_within_error(self, best: IndexSet, without: IndexSet, queries: list[str]) -> bool:
         """With made-up values, a slightly cheaper plan that ends no scan can be far worse."""
@@ -174,6 +172,4 @@ class Simplifier:
 
     def _harm(self, before: IndexSet, after: IndexSet, own: list[str]) -> float:
         """To the other queries, which a new index can lure into a worse plan."""
-        others = [query for query in self._costs.baselines if query not in own]
-        self._costs.probe((query, chosen) for query in others for chosen in (before, after))
-        return self._costs.cost(after, others) - self._costs.cost(before, others)
+        return self._loss(before, after, [q for q in self._costs.baselines if q not in own])
