@@ -64,11 +64,29 @@ def cost_of(session, sql):
         "SELECT * FROM parts t WHERE owner = 7 OR {}",
         "SELECT * FROM watchers WHERE person = 1 "
         "OR ticket IN (SELECT id FROM tickets t WHERE owner = 7 OR {})",
+        "SELECT id, {} FROM tickets t",
+        "SELECT id, {} FROM parts t",
+        "SELECT id, {} FROM tickets t ORDER BY due LIMIT 20",
+        "SELECT * FROM watchers WHERE EXISTS (SELECT FROM tickets t WHERE owner = 7 OR {})",
+        "SELECT * FROM comments WHERE EXISTS (SELECT FROM tickets t WHERE {} OR owner = 7) "
+        "ORDER BY author",
     ],
 )
 def test_it_costs_what_the_planner_gives_for_the_same_in(session, sql):
     expected = explain(session, sql.format(AS_AN_IN))["Total Cost"]
     assert cost_of(session, sql.format(COMMENTED)) == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT id, {} FROM tickets t JOIN watchers w ON w.ticket = id",
+        "SELECT team, count(*) FILTER (WHERE {}) FROM tickets t GROUP BY team",
+    ],
+)
+def test_above_a_join_or_a_group_it_costs_little_more_than_the_same_in(session, sql):
+    expected = explain(session, sql.format(AS_AN_IN))["Total Cost"]
+    assert expected <= cost_of(session, sql.format(COMMENTED)) < 1.5 * expected
 
 
 @pytest.mark.parametrize(
@@ -83,6 +101,21 @@ def test_it_costs_what_the_planner_gives_for_the_same_in(session, sql):
 def test_one_that_may_run_in_full_for_each_row_keeps_its_cost(session, test):
     sql = f"SELECT * FROM tickets WHERE id < 100 AND ({test})"
     assert cost_of(session, sql) == pytest.approx(explain(session, sql)["Total Cost"], rel=0.01)
+
+
+@pytest.mark.parametrize("rows", ["generate_series(1, 50) n", "generate_series(1, 999) n LIMIT 50"])
+def test_a_correlated_subquery_around_it_is_corrected_for_each_run(session, rows):
+    count = "SELECT count(*) FROM tickets t WHERE due > n AND (owner = 7 OR {})"
+    sql = f"SELECT ({count}) FROM {rows}"
+    hashed_once = explain(session, "TABLE comments")["Total Cost"]
+    scans = 50 * explain(session, "TABLE tickets")["Total Cost"]
+    assert scans < cost_of(session, sql.format(COMMENTED)) - hashed_once < 2 * scans
+
+
+def test_an_exists_around_it_leaves_the_rest_of_the_query_its_cost(client, url):
+    allowed = f"SELECT FROM tickets t WHERE team = 3 AND (owner = 7 OR {COMMENTED})"
+    sql = f"SELECT * FROM comments WHERE author = 5 AND EXISTS ({allowed})"
+    assert real_gain(url, sql, tune_indexes(client, Query("q", sql))) > 0.7
 
 
 def test_a_hash_that_is_tested_first_is_filled_for_the_first_row(session):

@@ -1,4 +1,4 @@
-"""The cost of a subquery that is no join, as in `owner = $1 OR EXISTS (...)`.
+"""The cost of a subquery that is no join, as in `owner = $1 OR EXISTS (...)` or a select list.
 
 The planner charges it for each row that is read, though it runs only for those that pass the
 tests beside its OR, or once into a hash. Its total can be a hundred times too high, and shows no
@@ -8,8 +8,9 @@ gain from an index that serves the hash.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pglast import ast, visitors
@@ -25,6 +26,8 @@ from unseat.sql.workload.statements import qualified
 _CONDITIONS = ("Index Cond", "Recheck Cond", "Filter")
 #: The strategies of an aggregate that reads all its input first.
 _BLOCKING = ("Plain", "Hashed", "Mixed")
+#: About what a join or an aggregate is charged for a row.
+_ROW_COST = 0.0125
 #: A string is matched too, so that nothing inside it is.
 _SUBPLAN = re.compile(r"'[^']*'|(hashed )?(SubPlan \w+)")
 
@@ -44,11 +47,15 @@ class _Error:
         return self.missing + sum(cost * min(1, rows) for cost, rows in self.lazy)
 
 
+def has_subplans(plan: Node) -> bool:
+    return any(node.get("Parent Relationship") == "SubPlan" for node in nodes(plan))
+
+
 def is_miscosted(plan: Node) -> bool:
-    """A hashed IN is rightly charged, before the first row."""
+    """Of a verbose plan. A scan's hashed IN is rightly charged, before the first row."""
     known = _subplans(plan)
     return any(
-        known[name]["Total Cost"] > scan["Startup Cost"]
+        "Relation Name" not in scan or known[name]["Total Cost"] > scan["Startup Cost"]
         if is_hashed
         else has_a_subplan_in_an_or(scan["Filter"])
         for scan in nodes(plan)
@@ -67,9 +74,12 @@ class _Correction:
         self._planned = {name: node["Total Cost"] for name, node in self._subplans.items()}
 
     def apply(self, node: Node) -> _Error:
+        tested, alone = _tested(node, self._subplans), None
+        with suppress(Rejected):  # a grant on a view is none on its tables
+            alone = self._alone(node, tested) if tested else None
         error = self._from_below(node)
-        if tested := _tested(node, self._subplans):
-            self._add_own(error, node, tested)
+        if alone:
+            self._add_own(error, node, tested, alone)
         total = node["Total Cost"] - error.startup - error.run
         node["Total Cost"] = max(0, total) + error.hashing
         startup = max(0, node["Startup Cost"] - error.startup) + error.hashing
@@ -78,47 +88,52 @@ class _Correction:
 
     def _from_below(self, node: Node) -> _Error:
         """A LIMIT pays for a share of its input's rows, and a sort for all before its first."""
-        children, tested = node.get("Plans", ()), _tested(node, self._subplans)
-        first = [c["Total Cost" if _runs_first(c, node) else "Startup Cost"] for c in children]
-        runs = [repeats(node, child) if is_looped(child, node) else 1 for child in children]
-        rest = sum(n * c["Total Cost"] for n, c in zip(runs, children, strict=True)) - sum(first)
-        share = min(1, max(0, node["Total Cost"] - sum(first)) / rest) if rest > 0 else 1
-        error = _Error()
-        for count, child in zip(runs, children, strict=True):
-            runs_first, below = _runs_first(child, node), self.apply(child)
+        tested, error = _tested(node, self._subplans), _Error()
+        children = [(c, _share_run_first(c, node), _runs(c, node)) for c in node.get("Plans", ())]
+        first, rest = _inputs(node, ())
+        share = min(1, max(0, node["Total Cost"] - first) / rest) if rest > 0 else 1
+        for child, at_first, count in children:
+            below = self.apply(child)
             if child.get("Subplan Name") in tested:
                 continue
-            error.startup += below.startup + runs_first * below.run
-            if runs_first:
-                error.missing += below.hashing
+            if _is_listed(child, node):  # it starts anew for each row
+                below = replace(below, startup=0, run=below.startup + below.run)
+            error.startup += below.startup + at_first * below.run
+            if at_first:
+                lazy = [(cost, at_first * rows) for cost, rows in below.lazy]
+                error.missing += replace(below, lazy=lazy).hashing
             else:
                 error.run += share * (count * below.run + (count - 1) * below.startup)
                 error.missing += below.missing
                 error.lazy += [(cost, share * count * rows) for cost, rows in below.lazy]
         return error
 
-    def _add_own(self, error: _Error, scan: Node, tested: Mapping[str, bool]) -> None:
-        try:
-            alone = self._explain(_without_subplans(scan))
-        except Rejected:
-            return  # a grant on a view is none on its tables
-        likely = alone["Total Cost"] + scan["Plan Rows"] * sum(
-            child["Total Cost"]  # in the select list
-            for child in scan.get("Plans", ())
-            if child["Parent Relationship"] == "SubPlan" and child["Subplan Name"] not in tested
-        )
+    def _alone(self, node: Node, tested: Mapping[str, bool]) -> tuple[float, float]:
+        """Its cost after the first row and its rows, without the `tested` subplans."""
+        if "Relation Name" not in node:
+            inputs = (c for c in node["Plans"] if "Subplan Name" not in c)
+            rows = node["Plan Rows"] + sum(child["Plan Rows"] for child in inputs)
+            return _inputs(node, tested)[1] + _ROW_COST * rows, node["Plan Rows"]
+        scan = self._explain(_without_subplans(node))
+        return _inputs(node, tested, "SubPlan")[1] + scan["Total Cost"], scan["Plan Rows"]
+
+    def _add_own(
+        self, error: _Error, node: Node, tested: Mapping[str, bool], alone: tuple[float, float]
+    ) -> None:
+        likely, passing = alone
         for name, is_hashed in tested.items():
-            total, rows = self._subplans[name]["Total Cost"], alone["Plan Rows"]
+            total, rows = self._subplans[name]["Total Cost"], passing
             if not is_hashed:  # at most: a plan does not show whether it stops early
                 likely += rows * total
                 continue
-            if " OR " not in scan["Filter"].rpartition(name)[2]:
+            _, is_in_the_filter, after = node.get("Filter", "").rpartition(name)
+            if is_in_the_filter and " OR " not in after:
                 # The earlier arms spare it. The planner lets half of the other rows pass.
-                rows = min(rows, max(1, rows - scan["Plan Rows"]) * 2 ** len(tested))
+                rows = min(rows, max(1, rows - node["Plan Rows"]) * 2 ** len(tested))
             error.lazy.append((total, rows))
-            if self._planned[name] <= scan["Startup Cost"] - error.startup:
+            if self._planned[name] <= node["Startup Cost"] - error.startup:
                 error.startup += self._planned[name]
-        error.run += max(0, scan["Total Cost"] - scan["Startup Cost"] - likely)
+        error.run += max(0, node["Total Cost"] - node["Startup Cost"] - likely)
 
 
 class _OuterValues(visitors.Visitor):
@@ -144,9 +159,48 @@ def _without_subplans(scan: Node) -> str:
     return f"SELECT * FROM ONLY {table} AS {qualified(alias)} WHERE {' AND '.join(tests) or 'true'}"
 
 
-def _runs_first(child: Node, node: Node) -> bool:
-    is_initial = child["Parent Relationship"] == "InitPlan"
-    return is_initial or node["Node Type"] in ("Sort", "Hash") or node.get("Strategy") in _BLOCKING
+def _inputs(node: Node, without: Collection[str], only: str = "") -> tuple[float, float]:
+    """What a node's children cost before its first row, and after it."""
+    first = rest = 0.0
+    for child in node.get("Plans", ()):
+        if child.get("Subplan Name") in without or only not in child["Parent Relationship"]:
+            continue
+        startup, total = (
+            0 if _is_listed(child, node) else child["Startup Cost"],
+            child["Total Cost"],
+        )
+        at_first = _share_run_first(child, node)
+        first += startup + at_first * (total - startup)
+        rest += 0 if at_first else _runs(child, node) * total - startup
+    return first, rest
+
+
+def _share_run_first(child: Node, node: Node) -> float:
+    if child["Parent Relationship"] == "InitPlan":
+        inputs = (c for c in node["Plans"] if c is child or "Subplan Name" not in c)
+        costs = (c["Total Cost" if c is child or _blocks(node) else "Startup Cost"] for c in inputs)
+        # Only an EXISTS is charged less than in full: for its first row.
+        return 1 / max(1, child["Plan Rows"]) if sum(costs) > node["Startup Cost"] + 1 else 1
+    return _blocks(node) and not _is_listed(child, node)
+
+
+def _blocks(node: Node) -> bool:
+    return node["Node Type"] in ("Sort", "Hash") or node.get("Strategy") in _BLOCKING
+
+
+def _runs(child: Node, node: Node) -> float:
+    if _is_listed(child, node):
+        return float(node["Plan Rows"])
+    return repeats(node, child) if is_looped(child, node) else 1
+
+
+def _is_listed(child: Node, node: Node) -> bool:
+    """Whether it is run for each row of the select list."""
+    return ("", child.get("Subplan Name")) in _in_select_list(node)
+
+
+def _in_select_list(node: Node) -> list[tuple[str, str]]:
+    return _SUBPLAN.findall(", ".join(node.get("Output", ())))
 
 
 def _subplans(plan: Node) -> dict[str, Node]:
@@ -154,7 +208,13 @@ def _subplans(plan: Node) -> dict[str, Node]:
     return {node["Subplan Name"]: node for node in nodes(plan) if "Subplan Name" in node}
 
 
-def _tested(scan: Node, known: Mapping[str, Node]) -> dict[str, bool]:
-    """The subplans in a scan's filter, and whether each is hashed."""
-    found = _SUBPLAN.findall(scan.get("Filter", "")) if "Relation Name" in scan else ()
+def _tested(node: Node, known: Mapping[str, Node]) -> dict[str, bool]:
+    """The subplans in a scan's filter and a select list's hashes, and whether each is hashed."""
+    found = [(hashed, name) for hashed, name in _in_select_list(node) if hashed]
+    if "Relation Name" in node:
+        found += _SUBPLAN.findall(node.get("Filter", ""))
+    elif "Join Filter" in node or "SubPlan" in node.get("Filter", ""):
+        return {}  # a plan does not show how many rows are tested
+    else:  # the nodes above it show the same list
+        known = {c["Subplan Name"]: c for c in node.get("Plans", ()) if "Subplan Name" in c}
     return {name: bool(hashed) for hashed, name in found if name in known}
