@@ -118,6 +118,20 @@ def test_an_exists_around_it_leaves_the_rest_of_the_query_its_cost(client, url):
     assert real_gain(url, sql, tune_indexes(client, Query("q", sql))) > 0.7
 
 
+def test_a_large_plan_keeps_the_cost_that_has_it_compiled_unless_its_calls_are_quick(
+    client, session
+):
+    arms = (f"SELECT id FROM tickets t WHERE owner = {n} OR {COMMENTED}" for n in range(12))
+    sql = " UNION ALL ".join(arms)
+    slow, untimed, quick = (
+        tune_indexes(client, Query("q", sql, milliseconds=time), candidates=[["tickets (due)"]])
+        for time in (3000, None, 40)
+    )
+    planned = explain(session, sql)["Total Cost"]
+    assert slow.baseline_cost == untimed.baseline_cost == pytest.approx(planned)
+    assert quick.baseline_cost < planned / 10
+
+
 def test_a_hash_that_is_tested_first_is_filled_for_the_first_row(session):
     sql = "SELECT * FROM tickets t WHERE {} OR owner <> 7 LIMIT 5"
     assert (

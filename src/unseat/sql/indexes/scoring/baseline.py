@@ -11,7 +11,13 @@ from typing import Any, NamedTuple, TypedDict
 from unseat.sql.indexes.scoring.constants import constants_of
 from unseat.sql.indexes.scoring.estimates.first_tables import later_tables
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
-from unseat.sql.indexes.scoring.estimates.subplans import correct_costs, has_subplans, is_miscosted
+from unseat.sql.indexes.scoring.estimates.subplans import (
+    correct_costs,
+    has_subplans,
+    is_miscosted,
+    is_slow_to_compile,
+    may_be_compiled,
+)
 from unseat.sql.indexes.scoring.estimates.subqueries import sure_shares
 from unseat.sql.indexes.scoring.patterns import usage_of
 from unseat.sql.indexes.scoring.strata import representatives
@@ -119,7 +125,8 @@ def describe(session: TargetSession, catalog: TableCatalog, query: Query, count:
                 triggers[sql] += weight
         plans |= {sql: explain(session, sql) for sql in triggers}
         shares = {sql: sure_shares(session, sql, plan) for sql, plan in plans.items()}
-        if needs_correcting := any(map(has_subplans, plans.values())):
+        is_compiled = may_be_compiled(query) and any(map(is_slow_to_compile, plans.values()))
+        if needs_correcting := not is_compiled and any(map(has_subplans, plans.values())):
             verbose = {sql: explain(session, sql, verbose=True) for sql in plans}
             explains += len(plans)
             needs_correcting = any(map(is_miscosted, verbose.values()))

@@ -22,7 +22,7 @@ from unseat.sql.indexes.scoring.estimates.blind_spots import (
 )
 from unseat.sql.indexes.scoring.estimates.early_stops import doubt_about
 from unseat.sql.indexes.scoring.estimates.loops import looped_buffers
-from unseat.sql.indexes.scoring.estimates.subplans import correct_costs
+from unseat.sql.indexes.scoring.estimates.subplans import correct_costs, may_be_compiled
 from unseat.sql.indexes.scoring.facts import IndexFacts, gather_facts
 from unseat.sql.problems import TTL_SECONDS, TargetProblem, WorkloadProblem
 from unseat.sql.target.catalog import TableCatalog
@@ -81,7 +81,7 @@ class Planner:
     def learn(self, queries: Iterable[str], definitions: Iterable[str]) -> None:
         """Fill in `baselines` and `facts`."""
         wanted = (self._queries.get(sql) or Query("", sql) for sql in queries)
-        keyed = {key_of(q.sql, q.samples, q.rows): q for q in wanted}
+        keyed = {key_of(q.sql, q.samples, q.rows, may_be_compiled(q)): q for q in wanted}
         found = self._cached("baseline", keyed, functools.partial(self._describe, keyed))
         self.baselines |= {keyed[key].sql: baseline for key, baseline in found.items()}
         facts = self._cached("facts", definitions, self._gather_facts)
@@ -101,8 +101,9 @@ class Planner:
     def plan(self, requests: Iterable[Request]) -> dict[Request, Outcome]:
         distinct = set(requests)
         keyed = {
-            key_of(self._selects(r.sql), self.baselines[r.sql]["rows"], r.indexes): r
+            key_of(self._selects(r.sql), baseline["rows"], baseline["is_miscosted"], r.indexes): r
             for r in distinct
+            for baseline in [self.baselines[r.sql]]
             if r.indexes
         }
         found = self._cached("cost", keyed, functools.partial(self._plan_with_indexes, keyed))

@@ -21,6 +21,7 @@ from unseat.sql.indexes.scoring.estimates.subqueries import has_a_subplan_in_an_
 from unseat.sql.target.conditions import aliases, conjuncts
 from unseat.sql.target.plans import Node, nodes
 from unseat.sql.target.session import Rejected
+from unseat.sql.workload.query import Query
 from unseat.sql.workload.statements import qualified
 
 _CONDITIONS = ("Index Cond", "Recheck Cond", "Filter")
@@ -28,6 +29,10 @@ _CONDITIONS = ("Index Cond", "Recheck Cond", "Filter")
 _BLOCKING = ("Plain", "Hashed", "Mixed")
 #: About what a join or an aggregate is charged for a row.
 _ROW_COST = 0.0125
+#: Over this default of `jit_optimize_above_cost`, a plan of so many nodes compiles for seconds.
+_OPTIMIZED_ABOVE_COST = 500_000
+_MANY_NODES = 20
+_LEAST_COMPILE_MILLISECONDS = 500
 #: A string is matched too, so that nothing inside it is.
 _SUBPLAN = re.compile(r"'[^']*'|(hashed )?(SubPlan \w+)")
 
@@ -61,6 +66,16 @@ def is_miscosted(plan: Node) -> bool:
         for scan in nodes(plan)
         for name, is_hashed in _tested(scan, known).items()
     )
+
+
+def is_slow_to_compile(plan: Node) -> bool:
+    """The server goes by the planner's own figure, so lowering that is then a real gain."""
+    return bool(plan["Total Cost"] > _OPTIMIZED_ABOVE_COST and len([*nodes(plan)]) >= _MANY_NODES)
+
+
+def may_be_compiled(query: Query) -> bool:
+    """Not if its recorded calls leave no time for that."""
+    return query.milliseconds is None or query.milliseconds > _LEAST_COMPILE_MILLISECONDS
 
 
 def correct_costs(plan: Node, explain: Callable[[str], Node]) -> None:
