@@ -7,8 +7,7 @@ gain from an index that serves the hash.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,7 +15,13 @@ from typing import Any
 from pglast import ast, visitors
 from pglast.stream import RawStream
 
-from unseat.sql.indexes.scoring.estimates.loops import is_looped, repeats
+from unseat.sql.indexes.scoring.estimates.children import (
+    cost_of_children,
+    is_in_select_list,
+    runs_of,
+    share_run_first,
+    subplans_in,
+)
 from unseat.sql.indexes.scoring.estimates.subqueries import has_a_subplan_in_an_or
 from unseat.sql.target.conditions import aliases, conjuncts
 from unseat.sql.target.plans import Node, nodes
@@ -25,16 +30,12 @@ from unseat.sql.workload.query import Query
 from unseat.sql.workload.statements import qualified
 
 _CONDITIONS = ("Index Cond", "Recheck Cond", "Filter")
-#: The strategies of an aggregate that reads all its input first.
-_BLOCKING = ("Plain", "Hashed", "Mixed")
 #: About what a join or an aggregate is charged for a row.
 _ROW_COST = 0.0125
 #: Over this default of `jit_optimize_above_cost`, a plan of so many nodes compiles for seconds.
 _OPTIMIZED_ABOVE_COST = 500_000
 _MANY_NODES = 20
 _LEAST_COMPILE_MILLISECONDS = 500
-#: A string is matched too, so that nothing inside it is.
-_SUBPLAN = re.compile(r"'[^']*'|(hashed )?(SubPlan \w+)")
 
 
 @dataclass
@@ -79,7 +80,7 @@ def may_be_compiled(query: Query) -> bool:
 
 
 def correct_costs(plan: Node, explain: Callable[[str], Node]) -> None:
-    """Change a verbose plan, so that its scans' subqueries cost what they are likely to run."""
+    """Change a verbose plan, so that its subqueries cost what they are likely to run."""
     _Correction(plan, explain).apply(plan)
 
 
@@ -104,14 +105,14 @@ class _Correction:
     def _from_below(self, node: Node) -> _Error:
         """A LIMIT pays for a share of its input's rows, and a sort for all before its first."""
         tested, error = _tested(node, self._subplans), _Error()
-        children = [(c, _share_run_first(c, node), _runs(c, node)) for c in node.get("Plans", ())]
-        first, rest = _inputs(node, ())
+        children = [(c, share_run_first(c, node), runs_of(c, node)) for c in node.get("Plans", ())]
+        first, rest = cost_of_children(node, node.get("Plans", ()))
         share = min(1, max(0, node["Total Cost"] - first) / rest) if rest > 0 else 1
         for child, at_first, count in children:
             below = self.apply(child)
             if child.get("Subplan Name") in tested:
                 continue
-            if _is_listed(child, node):  # it starts anew for each row
+            if is_in_select_list(child, node):  # it starts anew for each row
                 below = replace(below, startup=0, run=below.startup + below.run)
             error.startup += below.startup + at_first * below.run
             if at_first:
@@ -125,12 +126,14 @@ class _Correction:
 
     def _alone(self, node: Node, tested: Mapping[str, bool]) -> tuple[float, float]:
         """Its cost after the first row and its rows, without the `tested` subplans."""
+        others = [c for c in node.get("Plans", ()) if c.get("Subplan Name") not in tested]
         if "Relation Name" not in node:
-            inputs = (c for c in node["Plans"] if "Subplan Name" not in c)
+            inputs = (child for child in others if "Subplan Name" not in child)
             rows = node["Plan Rows"] + sum(child["Plan Rows"] for child in inputs)
-            return _inputs(node, tested)[1] + _ROW_COST * rows, node["Plan Rows"]
+            return cost_of_children(node, others)[1] + _ROW_COST * rows, node["Plan Rows"]
         scan = self._explain(_without_subplans(node))
-        return _inputs(node, tested, "SubPlan")[1] + scan["Total Cost"], scan["Plan Rows"]
+        listed = [child for child in others if is_in_select_list(child, node)]
+        return cost_of_children(node, listed)[1] + scan["Total Cost"], scan["Plan Rows"]
 
     def _add_own(
         self, error: _Error, node: Node, tested: Mapping[str, bool], alone: tuple[float, float]
@@ -174,50 +177,6 @@ def _without_subplans(scan: Node) -> str:
     return f"SELECT * FROM ONLY {table} AS {qualified(alias)} WHERE {' AND '.join(tests) or 'true'}"
 
 
-def _inputs(node: Node, without: Collection[str], only: str = "") -> tuple[float, float]:
-    """What a node's children cost before its first row, and after it."""
-    first = rest = 0.0
-    for child in node.get("Plans", ()):
-        if child.get("Subplan Name") in without or only not in child["Parent Relationship"]:
-            continue
-        startup, total = (
-            0 if _is_listed(child, node) else child["Startup Cost"],
-            child["Total Cost"],
-        )
-        at_first = _share_run_first(child, node)
-        first += startup + at_first * (total - startup)
-        rest += 0 if at_first else _runs(child, node) * total - startup
-    return first, rest
-
-
-def _share_run_first(child: Node, node: Node) -> float:
-    if child["Parent Relationship"] == "InitPlan":
-        inputs = (c for c in node["Plans"] if c is child or "Subplan Name" not in c)
-        costs = (c["Total Cost" if c is child or _blocks(node) else "Startup Cost"] for c in inputs)
-        # Only an EXISTS is charged less than in full: for its first row.
-        return 1 / max(1, child["Plan Rows"]) if sum(costs) > node["Startup Cost"] + 1 else 1
-    return _blocks(node) and not _is_listed(child, node)
-
-
-def _blocks(node: Node) -> bool:
-    return node["Node Type"] in ("Sort", "Hash") or node.get("Strategy") in _BLOCKING
-
-
-def _runs(child: Node, node: Node) -> float:
-    if _is_listed(child, node):
-        return float(node["Plan Rows"])
-    return repeats(node, child) if is_looped(child, node) else 1
-
-
-def _is_listed(child: Node, node: Node) -> bool:
-    """Whether it is run for each row of the select list."""
-    return ("", child.get("Subplan Name")) in _in_select_list(node)
-
-
-def _in_select_list(node: Node) -> list[tuple[str, str]]:
-    return _SUBPLAN.findall(", ".join(node.get("Output", ())))
-
-
 def _subplans(plan: Node) -> dict[str, Node]:
     """One that several partitions test is shown only under the first."""
     return {node["Subplan Name"]: node for node in nodes(plan) if "Subplan Name" in node}
@@ -225,11 +184,11 @@ def _subplans(plan: Node) -> dict[str, Node]:
 
 def _tested(node: Node, known: Mapping[str, Node]) -> dict[str, bool]:
     """The subplans in a scan's filter and a select list's hashes, and whether each is hashed."""
-    found = [(hashed, name) for hashed, name in _in_select_list(node) if hashed]
+    found = [subplan for subplan in subplans_in(*node.get("Output", ())) if subplan[0]]
     if "Relation Name" in node:
-        found += _SUBPLAN.findall(node.get("Filter", ""))
+        found += subplans_in(node.get("Filter", ""))
     elif "Join Filter" in node or "SubPlan" in node.get("Filter", ""):
         return {}  # a plan does not show how many rows are tested
     else:  # the nodes above it show the same list
         known = {c["Subplan Name"]: c for c in node.get("Plans", ()) if "Subplan Name" in c}
-    return {name: bool(hashed) for hashed, name in found if name in known}
+    return {name: hashed for hashed, name in found if name in known}
