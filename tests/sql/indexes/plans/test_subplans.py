@@ -66,6 +66,8 @@ def cost_of(session, sql):
         "OR ticket IN (SELECT id FROM tickets t WHERE owner = 7 OR {})",
         "SELECT id, {} FROM tickets t",
         "SELECT id, {} FROM parts t",
+        "WITH t AS MATERIALIZED (SELECT max(at) AS id FROM comments GROUP BY ticket) "
+        "SELECT id, {} FROM t",
         "SELECT id, {} FROM tickets t ORDER BY due LIMIT 20",
         "SELECT * FROM watchers WHERE EXISTS (SELECT FROM tickets t WHERE owner = 7 OR {})",
         "SELECT * FROM comments WHERE EXISTS (SELECT FROM tickets t WHERE {} OR owner = 7) "
@@ -130,6 +132,15 @@ def test_a_large_plan_keeps_the_cost_that_has_it_compiled_unless_its_calls_are_q
     planned = explain(session, sql)["Total Cost"]
     assert slow.baseline_cost == untimed.baseline_cost == pytest.approx(planned)
     assert quick.baseline_cost < planned / 10
+
+
+def test_a_join_keeps_the_cost_of_a_subquery_in_its_keys(session):
+    count = "(SELECT count(*) FROM watchers WHERE ticket = t.id)"
+    joined = f"tickets t JOIN tickets m ON m.id = t.team AND m.owner = {count}"
+    sql = f"SELECT {{}} FROM {joined} WHERE t.team < 30"
+    watched = "EXISTS (SELECT FROM watchers WHERE ticket = t.id AND person = 3)"
+    expected = explain(session, sql.format("1"))["Total Cost"]
+    assert cost_of(session, sql.format(watched)) >= expected
 
 
 def test_a_hash_that_is_tested_first_is_filled_for_the_first_row(session):

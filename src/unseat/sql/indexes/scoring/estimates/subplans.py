@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pglast import ast, visitors
 from pglast.stream import RawStream
@@ -32,6 +32,7 @@ from unseat.sql.workload.statements import qualified
 _CONDITIONS = ("Index Cond", "Recheck Cond", "Filter")
 #: About what a join or an aggregate is charged for a row.
 _ROW_COST = 0.0125
+_ROUNDING = 0.05
 #: Over this default of `jit_optimize_above_cost`, a plan of so many nodes compiles for seconds.
 _OPTIMIZED_ABOVE_COST = 500_000
 _MANY_NODES = 20
@@ -51,6 +52,14 @@ class _Error:
     @property
     def hashing(self) -> float:
         return self.missing + sum(cost * min(1, rows) for cost, rows in self.lazy)
+
+
+class _Alone(NamedTuple):
+    """A node without the subplans that it tests."""
+
+    startup: float
+    run: float
+    rows: float
 
 
 def has_subplans(plan: Node) -> bool:
@@ -124,23 +133,23 @@ class _Correction:
                 error.lazy += [(cost, share * count * rows) for cost, rows in below.lazy]
         return error
 
-    def _alone(self, node: Node, tested: Mapping[str, bool]) -> tuple[float, float]:
-        """Its cost after the first row and its rows, without the `tested` subplans."""
+    def _alone(self, node: Node, tested: Mapping[str, bool]) -> _Alone:
         others = [c for c in node.get("Plans", ()) if c.get("Subplan Name") not in tested]
+        first, rest = cost_of_children(node, others)
         if "Relation Name" not in node:
             inputs = (child for child in others if "Subplan Name" not in child)
             rows = node["Plan Rows"] + sum(child["Plan Rows"] for child in inputs)
-            return cost_of_children(node, others)[1] + _ROW_COST * rows, node["Plan Rows"]
+            return _Alone(first, rest + _ROW_COST * rows, node["Plan Rows"])
         scan = self._explain(_without_subplans(node))
-        listed = [child for child in others if is_in_select_list(child, node)]
-        return cost_of_children(node, listed)[1] + scan["Total Cost"], scan["Plan Rows"]
+        _, listed = cost_of_children(node, (c for c in others if is_in_select_list(c, node)))
+        return _Alone(first, listed + scan["Total Cost"], scan["Plan Rows"])
 
     def _add_own(
-        self, error: _Error, node: Node, tested: Mapping[str, bool], alone: tuple[float, float]
+        self, error: _Error, node: Node, tested: Mapping[str, bool], alone: _Alone
     ) -> None:
-        likely, passing = alone
+        likely, for_hashes = alone.run, node["Startup Cost"] - alone.startup + _ROUNDING
         for name, is_hashed in tested.items():
-            total, rows = self._subplans[name]["Total Cost"], passing
+            total, rows = self._subplans[name]["Total Cost"], alone.rows
             if not is_hashed:  # at most: a plan does not show whether it stops early
                 likely += rows * total
                 continue
@@ -149,7 +158,8 @@ class _Correction:
                 # The earlier arms spare it. The planner lets half of the other rows pass.
                 rows = min(rows, max(1, rows - node["Plan Rows"]) * 2 ** len(tested))
             error.lazy.append((total, rows))
-            if self._planned[name] <= node["Startup Cost"] - error.startup:
+            if self._planned[name] <= for_hashes:
+                for_hashes -= self._planned[name]
                 error.startup += self._planned[name]
         error.run += max(0, node["Total Cost"] - node["Startup Cost"] - likely)
 
@@ -184,11 +194,15 @@ def _subplans(plan: Node) -> dict[str, Node]:
 
 def _tested(node: Node, known: Mapping[str, Node]) -> dict[str, bool]:
     """The subplans in a scan's filter and a select list's hashes, and whether each is hashed."""
-    found = [subplan for subplan in subplans_in(*node.get("Output", ())) if subplan[0]]
+    listed = subplans_in(*node.get("Output", ()))
+    found = [subplan for subplan in listed if subplan[0]]
+    own = {
+        c["Subplan Name"] for c in node.get("Plans", ()) if c["Parent Relationship"] == "SubPlan"
+    }
     if "Relation Name" in node:
         found += subplans_in(node.get("Filter", ""))
-    elif "Join Filter" in node or "SubPlan" in node.get("Filter", ""):
+    elif "Join Filter" in node or own - {name for _, name in listed}:
         return {}  # a plan does not show how many rows are tested
     else:  # the nodes above it show the same list
-        known = {c["Subplan Name"]: c for c in node.get("Plans", ()) if "Subplan Name" in c}
+        known = {name: known[name] for name in own}
     return {name: hashed for hashed, name in found if name in known}
